@@ -1,0 +1,11 @@
+//! Every rule of Parka, written once and testable without a JVM.
+#![forbid(unsafe_code)]
+
+pub mod cluster;
+pub mod env;
+pub mod error;
+pub mod options;
+pub mod storage;
+
+pub use env::Env;
+pub use error::{Error, ErrorKind, Result};

@@ -1,0 +1,1 @@
+//! The JNI boundary: handles, error mapping, Arrow batches and callbacks into the JVM.
