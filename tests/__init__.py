@@ -1,0 +1,1 @@
+"""End-to-end tests: PySpark on Parka's jars, beside Apache Hudi. See docs/testing.md."""
