@@ -1,0 +1,3 @@
+//! Where instants go when they leave the active timeline.
+
+pub mod lsm;
