@@ -14,3 +14,13 @@ pub enum Error {
 }
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Error {
+    pub(crate) fn column(column: &str, detail: impl std::fmt::Display) -> Self {
+        Self::Column { column: column.to_owned(), detail: detail.to_string() }
+    }
+
+    pub(crate) fn required(column: &str) -> Self {
+        Self::column(column, "it is required, but is null or absent in some rows; give it a value in every row")
+    }
+}
