@@ -5,6 +5,7 @@ pub mod cluster;
 pub mod env;
 pub mod error;
 pub mod options;
+pub mod schema;
 pub mod storage;
 
 pub use env::Env;

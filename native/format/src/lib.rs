@@ -3,7 +3,10 @@
 
 pub mod archive;
 pub mod avro;
+pub mod bloom;
 mod error;
+pub mod log;
 pub mod plans;
+pub mod schema;
 
 pub use error::{Error, Result};
