@@ -4,9 +4,14 @@
 pub mod archive;
 pub mod avro;
 pub mod bloom;
+pub mod commit;
+pub mod config;
 mod error;
+pub mod instant;
 pub mod log;
+pub mod names;
 pub mod plans;
+pub mod properties;
 pub mod schema;
 
 pub use error::{Error, Result};
