@@ -1,6 +1,7 @@
 //! Every rule of Parka, written once and testable without a JVM.
 #![forbid(unsafe_code)]
 
+pub mod api;
 pub mod cluster;
 pub mod env;
 pub mod error;

@@ -1,0 +1,6 @@
+package org.apache.hudi
+
+import dev.parka.hudi.HudiSource
+
+/** `format("org.apache.hudi")`. */
+class DefaultSource extends HudiSource

@@ -1,0 +1,6 @@
+package org.apache.spark.sql.hudi
+
+import dev.parka.spark.sql.ParkaExtension
+
+/** Parka's extension, under the name that jobs give in `spark.sql.extensions`. */
+class HoodieSparkSessionExtension extends ParkaExtension

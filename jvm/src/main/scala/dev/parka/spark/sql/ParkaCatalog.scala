@@ -1,0 +1,6 @@
+package dev.parka.spark.sql
+
+import org.apache.spark.sql.connector.catalog.DelegatingCatalogExtension
+
+/** The value of `spark.sql.catalog.spark_catalog`. */
+class ParkaCatalog extends DelegatingCatalogExtension
