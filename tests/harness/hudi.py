@@ -31,7 +31,7 @@ class Hudi(SparkProcess):
 
     def __init__(self, release: str, home: Path, conf: dict[str, str] | None = None) -> None:
         spec = SessionSpec(home, [hudi_bundle(release)], HUDI_SETTINGS | SYNC_TO_OWN_METASTORE | (conf or {}))
-        super().__init__(spec, pyspark_release("3.3.4") if release.startswith("0.12") else None)
+        super().__init__(spec, pyspark_release("3.3.1") if release.startswith("0.12") else None)
 
     def write_defaults(self, path: str) -> dict[str, str]:
         options = SYNC_TO_OWN_METASTORE | QUICK_WRITES | {"hoodie.write.auto.upgrade": "false"}

@@ -54,6 +54,8 @@ class SessionSpec:
             builder = builder.config(key, value)
         spark = builder.getOrCreate()
         spark.sparkContext.setLogLevel("ERROR")
+        log4j = jvm(spark).org.apache.logging.log4j
+        log4j.core.config.Configurator.setLevel("dev.parka", log4j.Level.INFO)
         return spark
 
 
@@ -79,6 +81,11 @@ class LocalEngine(Engine):
 
     def call(self, function: Callable[..., T], *args: Any) -> T:
         return function(self.spark, *args)
+
+
+def jvm(spark: SparkSession) -> Any:
+    """The driver's Java packages."""
+    return spark.sparkContext._jvm
 
 
 def sorted_rows(frame: Any) -> list[tuple[Any, ...]]:

@@ -1,0 +1,1 @@
+"""Times Parka beside Apache Hudi, Delta Lake and Iceberg. See docs/benchmarks.md."""
