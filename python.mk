@@ -30,3 +30,15 @@ test-all: lint lint-python test-rust jars $(PYTHON_ENV)
 
 bench: jars $(PYTHON_ENV)
 	$(VENV)/bin/python -m benches $(ARGS)
+
+# Ivy would otherwise serve its copy of an earlier build of the same version.
+demo: repository $(PYTHON_ENV)
+	@rm -rf build/ivy
+	PATH="$(abspath $(VENV))/bin:$$PATH" PYTHONUNBUFFERED=1 SPARK_LOCAL_IP=127.0.0.1 spark-submit \
+	  --master 'local[*]' \
+	  --repositories "file://$(CURDIR)/dist/repository" \
+	  --packages dev.parka:$(DROP_IN):$(VERSION) \
+	  --conf "spark.jars.ivy=$(CURDIR)/build/ivy" \
+	  --conf spark.ui.enabled=false \
+	  --driver-java-options -Dlog4j2.configurationFile=examples/log4j2.properties \
+	  examples/demo.py
