@@ -147,10 +147,10 @@ macro_rules! record {
 pub(crate) use record;
 
 macro_rules! primitives {
-    ($($type:ty: $name:literal, $variant:ident;)+) => {$(
+    ($($type:ty: $schema:tt, $variant:ident;)+) => {$(
         impl Avro for $type {
             fn schema(_: &mut Defined) -> Json {
-                json!($name)
+                json!($schema)
             }
 
             fn to_value(&self) -> Value {
@@ -158,7 +158,7 @@ macro_rules! primitives {
             }
 
             fn from_value(value: Value) -> Result<Self> {
-                let Value::$variant(value) = value else { return Err(mismatch($name)) };
+                let Value::$variant(value) = value else { return Err(mismatch(stringify!($variant))) };
                 Ok(value)
             }
         }
@@ -170,7 +170,8 @@ primitives! {
     i32: "int", Int;
     i64: "long", Long;
     f64: "double", Double;
-    String: "string", String;
+    // Without the property, Java's generic reader makes a `Utf8` where Hudi casts to `String`.
+    String: {"type": "string", "avro.java.string": "String"}, String;
 }
 
 /// A size or a count. Hudi writes -1 for one that it does not know, which reads as 0.
@@ -276,7 +277,7 @@ mod tests {
     #[test]
     fn a_field_of_another_type_is_an_error() {
         let error = read::<Tree>(&write(&OtherType { name: 1 }).unwrap()).unwrap_err();
-        assert!(error.to_string().contains("not of type string"), "{error}");
+        assert!(error.to_string().contains("not of type String"), "{error}");
     }
 
     #[test]

@@ -7,6 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use crate::avro::{self, record};
 use crate::config::Layout;
 use crate::instant::Action;
+use crate::plans::file_name;
 use crate::{Error, Result};
 
 /// The key in `extra_metadata` of the table's Avro schema, without meta columns.
@@ -106,7 +107,7 @@ record! {
     /// Hudi gives a commit that replaces nothing a record of another name.
     #[derive(Serialize)]
     #[serde(rename_all = "camelCase")]
-    struct PlainCommit as "HoodieCommitMetadata" {
+    pub struct PlainCommit as "HoodieCommitMetadata" {
         partition_to_write_stats: ByPartition<WriteStat> = "partitionToWriteStats",
         compacted: bool = "compacted",
         extra_metadata: BTreeMap<String, String> = "extraMetadata",
@@ -127,8 +128,11 @@ impl WriteStat {
     }
 }
 
-fn file_name(path: &str) -> &str {
-    path.rsplit_once('/').map_or(path, |(_, name)| name)
+impl From<CommitMetadata> for PlainCommit {
+    fn from(metadata: CommitMetadata) -> Self {
+        let CommitMetadata { partition_to_write_stats, compacted, extra_metadata, operation_type, .. } = metadata;
+        Self { partition_to_write_stats, compacted, extra_metadata, operation_type }
+    }
 }
 
 impl CommitMetadata {
@@ -158,8 +162,7 @@ impl CommitMetadata {
         if action.when_completed() == Action::Replace {
             return encode(self, layout);
         }
-        let Self { partition_to_write_stats, compacted, extra_metadata, operation_type, .. } = self.clone();
-        encode(&PlainCommit { partition_to_write_stats, compacted, extra_metadata, operation_type }, layout)
+        encode(&PlainCommit::from(self.clone()), layout)
     }
 
     pub fn stats(&self) -> impl Iterator<Item = &WriteStat> {

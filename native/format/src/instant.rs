@@ -142,6 +142,17 @@ pub enum State {
     Completed,
 }
 
+impl State {
+    /// As plans, archives and procedures spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Requested => "REQUESTED",
+            Self::Inflight => "INFLIGHT",
+            Self::Completed => "COMPLETED",
+        }
+    }
+}
+
 /// One state of an action, which is one file on the timeline.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Instant {
