@@ -5,6 +5,7 @@ pub mod api;
 pub mod cluster;
 pub mod env;
 pub mod error;
+pub mod keys;
 pub mod options;
 pub mod schema;
 pub mod storage;

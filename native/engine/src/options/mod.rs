@@ -1,6 +1,8 @@
 //! The one registry of options, and a job's values for them.
 
 mod declare;
+pub mod keys;
+pub mod schema;
 
 use std::collections::BTreeMap;
 
@@ -11,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Error, Result};
 
 /// The sections of `docs/options.md`, and the options that each honours.
-pub const SECTIONS: &[(&str, &[&Spec])] = &[];
+pub const SECTIONS: &[(&str, &[&Spec])] = &[("Keys and partitions", keys::ALL), ("Schema", schema::ALL)];
 
 /// A job's options, in layers: the first layer that sets an option, by any spelling, decides.
 ///
