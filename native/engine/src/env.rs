@@ -10,6 +10,7 @@ use jiff::tz::TimeZone;
 use crate::storage::Storage;
 use crate::storage::local::LocalStorage;
 use crate::storage::memory::MemoryStorage;
+use crate::table::CommitCache;
 use crate::{Error, ErrorKind, Result};
 
 /// Time, chance and cancellation.
@@ -23,6 +24,11 @@ pub trait Host: Send + Sync {
 
     /// Whether the job or task that this call serves has been told to stop.
     fn is_cancelled(&self) -> bool;
+
+    /// Where a long-lived process keeps the commits that it has read.
+    fn commit_cache(&self) -> Option<&CommitCache> {
+        None
+    }
 
     /// Runs `work` after every `interval`, beside the caller, until the returned guard is dropped.
     fn repeat(&self, interval: Duration, work: Box<dyn Fn() + Send>) -> Result<Box<dyn Send>> {

@@ -9,6 +9,7 @@ pub mod keys;
 pub mod options;
 pub mod schema;
 pub mod storage;
+pub mod table;
 
 pub use env::Env;
 pub use error::{Error, ErrorKind, Result};

@@ -59,6 +59,12 @@ impl Display for InstantTime {
     }
 }
 
+impl AsRef<str> for InstantTime {
+    fn as_ref(&self) -> &str {
+        &self.0
+    }
+}
+
 impl std::borrow::Borrow<str> for InstantTime {
     fn borrow(&self) -> &str {
         &self.0
