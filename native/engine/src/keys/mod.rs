@@ -8,15 +8,17 @@ mod resolve;
 mod spelling;
 mod text;
 mod timestamp;
+mod values;
 mod zone;
 
 use arrow_array::{RecordBatch, StringArray};
 use arrow_buffer::OffsetBuffer;
 pub use kind::GeneratorKind;
-pub use partition::{DEFAULT_PARTITION, check_partition_path};
+pub use partition::{DEFAULT_PARTITION, check_partition_path, url_decode};
 pub use resolve::Stored;
 use serde::{Deserialize, Serialize};
 pub use timestamp::{ScalarUnit, TimestampType};
+pub use values::PathReader;
 pub use zone::Zone;
 
 use self::partition::Partitioner;

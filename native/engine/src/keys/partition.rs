@@ -100,6 +100,19 @@ fn url_encode(value: &str, out: &mut String) {
     }
 }
 
+/// Leaves a `%` that starts no code as it is.
+pub fn url_decode(text: &str) -> String {
+    let mut pieces = text.split('%');
+    let mut decoded = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let digits = piece.get(..2).filter(|digits| digits.bytes().all(|digit| digit.is_ascii_hexdigit()));
+        let code = digits.and_then(|digits| u8::from_str_radix(digits, 16).ok());
+        decoded.push(code.map_or('%', char::from));
+        decoded.push_str(if code.is_some() { &piece[2..] } else { piece });
+    }
+    decoded
+}
+
 /// Refuses a path that would leave the table, reach its metadata, or come back from a listing as another.
 pub fn check_partition_path(path: &str) -> Result<()> {
     if path.is_empty() {

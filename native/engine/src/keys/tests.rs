@@ -268,3 +268,24 @@ fn buckets_hash_the_values_that_each_release_finds_in_a_key() {
     assert_eq!(candidates("key=a,b & hoodie.bucket.index.hash.field=a", 6, "a:x,y,b:z"), [151 * 31 + 121, 116_836]);
     assert_eq!(bucket::of_file_id(&bucket::file_id(42, "9f3c1a2b-0000")), Some(42));
 }
+
+#[test]
+fn partition_values_are_read_back_from_their_path() {
+    let decimal = Decimal128Array::from(vec![100]).with_precision_and_scale(20, 10).unwrap();
+    let rows = batch([
+        ("text", text("50%/a=b")),
+        ("none", texts([None])),
+        ("day", Arc::new(Date32Array::from(vec![19724]))),
+        ("small", Arc::new(decimal)),
+        ("at", Arc::new(TimestampMicrosecondArray::from(vec![1_120_000]).with_timezone("UTC"))),
+    ]);
+    let read_back = |style| {
+        let job = format!("by=text,none,day,small,at & {style}");
+        let (paths, _) = resolve(&job, &new_config(6), &rows, None)?.partitions(&rows)?;
+        PathReader::new(&table(&job, 6, &rows), &TimeZone::fixed(offset(1))).values(&paths[0], &rows.schema())
+    };
+    for style in ["hive=true", "encode=true", "hive=true & encode=true & consistent.logical.timestamp.enabled=true"] {
+        assert_eq!(read_back(style).unwrap().columns(), rows.columns());
+    }
+    assert_refused(read_back(""), "does not have one value for each");
+}

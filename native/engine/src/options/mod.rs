@@ -1,11 +1,16 @@
 //! The one registry of options, and a job's values for them.
 
+mod check;
 mod declare;
 pub mod keys;
+#[cfg(test)]
+mod reference;
 pub mod schema;
+mod unused;
 
 use std::collections::BTreeMap;
 
+pub use check::matches;
 pub use declare::{Opt, Spec, Value};
 pub(crate) use declare::{choices, options};
 use serde::{Deserialize, Serialize};
@@ -47,7 +52,7 @@ impl Options {
                 let value = match T::parse(text) {
                     Some(value) => value,
                     None if text.is_empty() => continue,
-                    None => return Err(Error::invalid(format!("`{key}` is `{text}`, but must be {}", T::expected()))),
+                    None => return Err(check::wrong_value(key, text, &T::expected())),
                 };
                 match &found {
                     Some((other, other_text, first)) if *first != value => {

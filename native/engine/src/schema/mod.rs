@@ -1,6 +1,7 @@
 //! Schemas as Spark sends them, and how a batch changes a table's.
 
 mod evolve;
+pub mod history;
 pub mod spark;
 
 use arrow_schema::{FieldRef, Fields};

@@ -2,6 +2,7 @@
 
 mod arrow;
 pub(crate) mod avro;
+pub mod internal;
 mod parse;
 mod print;
 
