@@ -69,7 +69,9 @@ fn conform_field(array: &ArrayRef, field: &Field, parent: Option<&NullBuffer>, p
     }
     let named = |error: ArrowError| Error::column(path, error);
     Ok(match (array.data_type(), field.data_type()) {
-        (from, to) if from == to => array.clone(),
+        // Nested columns are rebuilt even so: the `parquet` crate gives a required struct no nulls of its parent's,
+        // and Arrow's kernels then refuse the nulls in its required fields.
+        (from, to) if from == to && !to.is_nested() => array.clone(),
         (DataType::Null, to) => new_null_array(to, array.len()),
         (DataType::Struct(fields), DataType::Struct(wanted)) => {
             let (rows, nulls) = (array.len(), NullBuffer::union(array.nulls(), parent));

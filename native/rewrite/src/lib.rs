@@ -1,20 +1,20 @@
 //! Parquet in, edits, Parquet out. Knows nothing of Hudi.
+//!
+//! Rows are read through the `parquet` crate. Pages are encoded and files are written here, because a splice works
+//! below that crate's writer: it mixes stored pages with new ones inside a column chunk.
 #![forbid(unsafe_code)]
 
+mod chunk;
+mod column;
 mod conform;
-mod edits;
+mod encoding;
 mod error;
-mod file;
-mod key_set;
-mod options;
-mod source;
-mod writer;
+mod page;
+mod read;
+mod thrift;
+mod write;
 
 pub use conform::{conform, conform_array, float_text};
-pub use edits::Edits;
 pub use error::{Error, Result};
-pub use file::{Batches, ParquetFile};
-pub use key_set::KeySet;
-pub use options::{Cancel, Codec, WriteOptions};
-pub use source::Source;
-pub use writer::{FileWriter, Written};
+pub use read::{Batches, KeySet, ParquetFile, Source};
+pub use write::{Cancel, Codec, Edits, FileWriter, WriteOptions, Written};

@@ -18,7 +18,7 @@ pub enum Codec {
     Zstd,
 }
 
-/// Asked between batches and between column chunks, on the caller's thread. Its error ends the work, and comes back
+/// Asked between batches and between row groups, on the caller's thread. Its error ends the work, and comes back
 /// as [`Error::Io`](crate::Error::Io).
 pub type Cancel = Arc<dyn Fn() -> io::Result<()> + Send + Sync>;
 
@@ -60,9 +60,5 @@ impl Default for WriteOptions {
 impl WriteOptions {
     pub(crate) fn check_cancelled(&self) -> io::Result<()> {
         self.cancel.as_ref().map_or(Ok(()), |cancel| cancel())
-    }
-
-    pub(crate) fn constant(&self, column: &str) -> Option<&str> {
-        self.constants.iter().find(|(name, _)| name == column).map(|(_, text)| text.as_str())
     }
 }
