@@ -16,7 +16,6 @@ from .columns import Draw
 from .workloads import WORKLOADS, Workload
 
 FEWEST_ROWS = 1000
-LOAD_FILES = 6
 ROWS_PER_GROUP = 250_000
 
 
@@ -76,7 +75,7 @@ class Inputs:
 
     def _generate(self, batch: int, directory: Path) -> None:
         if batch == 0:
-            parts = np.array_split(np.arange(self.rows), LOAD_FILES)
+            parts = np.array_split(np.arange(self.rows), self.workload.load_files)
         else:
             parts = [self.workload.pick(np.random.default_rng([self.seed, batch]), self.rows, batch)]
         for number, ids in enumerate(parts):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pyspark.sql import DataFrame, SparkSession
 
+from tests.harness import READ_OPTIMIZED
 from tests.harness.session import jvm
 
 from .engines import ENGINES
@@ -72,7 +73,11 @@ def perform(spark: SparkSession, run: Run, operation: str) -> tuple[Run, Result]
         result.subject, result.digest = run.subject(operation), digests[-1]
     else:
         result.samples = _write(table, run, operation)
-        result.subject, result.digest = run.subject("scan"), table.digest(table.read())
+        # After a compaction the base files alone must hold every change.
+        rows = (
+            table.read(READ_OPTIMIZED) if operation == "compaction" and isinstance(table, HudiTable) else table.read()
+        )
+        result.subject, result.digest = run.subject("scan"), table.digest(rows)
     result.table_bytes = directory_bytes(run.path)
     return run, result
 

@@ -16,6 +16,7 @@ from tests.harness import COW, MOR, W, incremental, operation
 from tests.harness.session import jvm
 
 from .inputs import Inputs
+from .measure import directory_bytes
 
 Step = Callable[[], Any]
 
@@ -120,7 +121,7 @@ class HudiTable(BenchTable):
         return self.read(incremental(moment.strftime("%Y%m%d%H%M%S%f")[:-3]))
 
     def load(self) -> Step:
-        return self._write(self.inputs.reader(self.spark, 0), operation("bulk_insert") | self.workload.load_options)
+        return self._write(self.inputs.reader(self.spark, 0), operation("bulk_insert"))
 
     def upsert(self, batch: int) -> Step:
         return self._write(self.inputs.reader(self.spark, batch), operation("upsert"))
@@ -184,7 +185,9 @@ class DeltaRsTable(BenchTable):
 
     def load(self) -> Step:
         files = self.inputs.files(0)
-        return lambda: write_deltalake(self.path, pq.read_table(files), partition_by=self.partition_by or None)
+        # As many files as Spark's tasks leave, or a small upsert would rewrite more than in the other engines.
+        size, partitions = directory_bytes(files) // self.workload.load_files, self.partition_by or None
+        return lambda: write_deltalake(self.path, pq.read_table(files), partition_by=partitions, target_file_size=size)
 
     def upsert(self, batch: int) -> Step:
         merger = self._merger(batch)

@@ -4,7 +4,7 @@ Every table has an ordering column `ts` and a column `c0` that is not part of th
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -31,7 +31,8 @@ class Workload:
     # A column whose range in a batch lets a MERGE skip files.
     range_column: str | None = None
     filter: str = "c0 < 1000000"
-    load_options: dict[str, str] = field(default_factory=dict)
+    # At full scale Spark gives each a task, so every engine loads with this parallelism.
+    load_files: int = 4
     # The index that serves Apache Hudi best: a type, or a number of buckets.
     best_index: str | int = 4
     # Short rounds are noisy, so there are more of them.
@@ -125,7 +126,7 @@ MAIN = [
         _neighbours,
         range_column="id",
         filter="id between 1000 and 2000",
-        load_options={"hoodie.bulkinsert.shuffle.parallelism": "3"},
+        load_files=3,
         best_index="BLOOM",
     ),
     Workload(

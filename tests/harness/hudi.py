@@ -14,6 +14,8 @@ SYNC_TO_OWN_METASTORE = {SYNC + "mode": "hms", SYNC + "use_jdbc": "false", SYNC 
 QUICK_WRITES = {"hoodie.metadata.enable": "false", "hoodie.embed.timeline.server": "false"}
 # Given to a write, these bring Hudi's own defaults back.
 HUDI_DEFAULTS = dict.fromkeys(QUICK_WRITES)
+# Hudi leaves it to the job to say which calendar its files use, also for the files that it wrote.
+OLD_DATES = {"spark.sql.parquet.datetimeRebaseModeInRead": "CORRECTED"}
 # The release that writes each table version by default.
 RELEASE_OF_VERSION = {5: "0.12.2", 6: "0.15.0", 8: "1.0.2", 9: "1.2.0"}
 
@@ -30,7 +32,8 @@ class Hudi(SparkProcess):
     """
 
     def __init__(self, release: str, home: Path, conf: dict[str, str] | None = None) -> None:
-        spec = SessionSpec(home, [hudi_bundle(release)], HUDI_SETTINGS | SYNC_TO_OWN_METASTORE | (conf or {}))
+        settings = HUDI_SETTINGS | SYNC_TO_OWN_METASTORE | OLD_DATES | (conf or {})
+        spec = SessionSpec(home, [hudi_bundle(release)], settings)
         super().__init__(spec, pyspark_release("3.3.1") if release.startswith("0.12") else None)
 
     def write_defaults(self, path: str) -> dict[str, str]:
