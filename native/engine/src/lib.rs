@@ -3,6 +3,7 @@
 
 pub mod api;
 pub mod cluster;
+pub mod commit;
 pub mod env;
 pub mod error;
 pub mod keys;

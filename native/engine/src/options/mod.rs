@@ -1,6 +1,7 @@
 //! The one registry of options, and a job's values for them.
 
 mod check;
+pub mod concurrency;
 mod declare;
 pub mod keys;
 #[cfg(test)]
@@ -18,7 +19,8 @@ use serde::{Deserialize, Serialize};
 use crate::{Error, Result};
 
 /// The sections of `docs/options.md`, and the options that each honours.
-pub const SECTIONS: &[(&str, &[&Spec])] = &[("Keys and partitions", keys::ALL), ("Schema", schema::ALL)];
+pub const SECTIONS: &[(&str, &[&Spec])] =
+    &[("Keys and partitions", keys::ALL), ("Schema", schema::ALL), ("Concurrency and failed writes", concurrency::ALL)];
 
 /// A job's options, in layers: the first layer that sets an option, by any spelling, decides.
 ///
