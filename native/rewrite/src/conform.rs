@@ -1,6 +1,5 @@
 //! Gives rows the schema that is wanted: columns are matched by name, and types are widened.
 
-use std::fmt::{Display, LowerExp};
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
@@ -13,7 +12,7 @@ use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{ArrowError, DataType, Field, Fields, SchemaRef, TimeUnit};
 
-use crate::{Error, Result};
+use crate::{Error, Result, float_text};
 
 /// The batch as `schema`. Names match exactly or else in any letter case, at every depth; absent columns are null.
 pub fn conform(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
@@ -151,18 +150,5 @@ pub(crate) fn ticks_per_second(unit: TimeUnit) -> i64 {
         TimeUnit::Millisecond => 1_000,
         TimeUnit::Microsecond => 1_000_000,
         TimeUnit::Nanosecond => 1_000_000_000,
-    }
-}
-
-/// A float as Java spells it: `0.1`, `12.0`, `1.0E10`, `-Infinity`.
-pub fn float_text<F: Copy + Display + LowerExp + Into<f64>>(value: F) -> String {
-    let wide: f64 = value.into();
-    let with_point = |digits: &str| if digits.contains('.') { digits.to_owned() } else { format!("{digits}.0") };
-    if wide == 0.0 || (1e-3..1e7).contains(&wide.abs()) {
-        return with_point(&value.to_string());
-    }
-    match format!("{value:e}").split_once('e') {
-        Some((digits, exponent)) => format!("{}E{exponent}", with_point(digits)),
-        None => value.to_string().replace("inf", "Infinity"),
     }
 }

@@ -9,12 +9,14 @@ mod column;
 mod conform;
 mod encoding;
 mod error;
+mod float;
 mod page;
 mod read;
 mod thrift;
 mod write;
 
-pub use conform::{conform, conform_array, float_text};
+pub use conform::{conform, conform_array};
 pub use error::{Error, Result};
+pub use float::{Float, float_text, write_float};
 pub use read::{Batches, KeySet, ParquetFile, Source};
 pub use write::{Cancel, Codec, Edits, FileWriter, WriteOptions, Written};

@@ -1,7 +1,5 @@
 //! A column's values as Java's `toString` spells them.
 
-use std::fmt::{Display, LowerExp};
-
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Decimal128Type, Float32Type, Float64Type, Int64Type};
 use arrow_array::{Array, ArrayRef, BinaryArray, BooleanArray, RecordBatch, StringArray};
@@ -9,7 +7,7 @@ use arrow_buffer::{NullBuffer, ScalarBuffer};
 use arrow_cast::cast;
 use arrow_schema::{DataType, Field, Fields, TimeUnit};
 use jiff::tz::TimeZone;
-use parka_rewrite::float_text;
+use parka_rewrite::write_float;
 use serde::{Deserialize, Serialize};
 
 use super::zone::{MILLIS_PER_DAY, Moment, Zone};
@@ -112,8 +110,8 @@ impl<'z> Cells<'z> {
             }
             Values::Boolean(values) => out.push_str(if values.value(row) { "true" } else { "false" }),
             Values::Integer(values) => write_padded(out, values[row], 0),
-            Values::Float(values) => write_float(out, values[row], f32::MANTISSA_DIGITS),
-            Values::Double(values) => write_float(out, values[row], f64::MANTISSA_DIGITS),
+            Values::Float(values) => write_float(out, values[row]),
+            Values::Double(values) => write_float(out, values[row]),
             Values::Decimal(values, scale) => write_decimal(out, values[row], *scale),
             Values::Date(days) => {
                 let day = Moment::at(days[row] * MILLIS_PER_DAY, &TimeZone::UTC);
@@ -203,19 +201,4 @@ fn write_decimal(out: &mut String, unscaled: i128, scale: i8) {
         out.extend([&digits[..1], if digits.len() > 1 { "." } else { "" }, &digits[1..], "E"]);
         write_padded(out, whole - 1, 0);
     }
-}
-
-/// Java up to 18, and so under Spark 3, spells a whole number that fits a long with more digits than identify it.
-fn write_float<F: Copy + Display + LowerExp + Into<f64>>(out: &mut String, value: F, mantissa_bits: u32) {
-    let wide: f64 = value.into();
-    if !(1e7..i64::MAX as f64).contains(&wide.abs()) || wide.fract() != 0.0 {
-        return out.push_str(&float_text(value));
-    }
-    let whole = wide.abs() as u64;
-    let dropped = (1u64 << whole.ilog2().saturating_sub(mantissa_bits + 1)).ilog10();
-    let (unit, mut buffer) = (10u64.pow(dropped), itoa::Buffer::new());
-    let digits = buffer.format((whole + unit / 2) / unit);
-    let fraction = Some(digits[1..].trim_end_matches('0')).filter(|rest| !rest.is_empty()).unwrap_or("0");
-    out.extend([if wide < 0.0 { "-" } else { "" }, &digits[..1], ".", fraction, "E"]);
-    write_padded(out, digits.len() as u32 - 1 + dropped, 0);
 }
