@@ -3,16 +3,25 @@
 use arrow_array::RecordBatch;
 use serde::Deserialize;
 
-use crate::cluster::{Attempt, Cluster, Task};
+use crate::cluster::Cluster;
+use crate::write::{self, WriteRequest};
 use crate::{Env, Error, Result};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Request {}
+enum Request {
+    Write(Box<WriteRequest>),
+}
 
 /// Answers a request. `cluster` is there when the caller lets the engine run Spark jobs.
-pub fn call(_env: &Env, _cluster: Option<&dyn Cluster>, request: &[u8]) -> Result<Vec<u8>> {
-    match serde_json::from_slice::<Request>(request)? {}
+pub fn call(env: &Env, cluster: Option<&dyn Cluster>, request: &[u8]) -> Result<Vec<u8>> {
+    match serde_json::from_slice::<Request>(request)? {
+        Request::Write(request) => Ok(serde_json::to_vec(&write::write(env, needed(cluster)?, &request)?)?),
+    }
+}
+
+fn needed(cluster: Option<&dyn Cluster>) -> Result<&dyn Cluster> {
+    cluster.ok_or_else(|| Error::internal("this call runs Spark jobs, so it needs a cluster"))
 }
 
 pub type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
@@ -24,8 +33,4 @@ enum Scan {}
 /// Starts a read on an executor.
 pub fn scan(_env: &Env, request: &[u8]) -> Result<Batches> {
     match serde_json::from_slice::<Scan>(request)? {}
-}
-
-pub fn open_task(_env: Env, _spec: &[u8], _attempt: Attempt) -> Result<Box<dyn Task>> {
-    Err(Error::internal("the engine has no tasks yet"))
 }

@@ -16,6 +16,8 @@ pub enum ErrorKind {
     AlreadyExists,
     /// Another writer got in the way; the write can be tried again.
     Conflict,
+    /// Spark computed a part of the DataFrame again and got other rows; the write starts over.
+    InputChanged,
     /// Committed data cannot be read.
     Corrupt,
     Storage,
@@ -140,6 +142,8 @@ impl From<parka_rewrite::Error> for Error {
         match error {
             parka_rewrite::Error::Io(error) => error.into(),
             parka_rewrite::Error::Column { .. } => Self::invalid(error.to_string()),
+            parka_rewrite::Error::Unsupported(_) => Self::unsupported(error.to_string()),
+            parka_rewrite::Error::Rows { .. } => Self::internal(error.to_string()),
             _ => Self::corrupt(error.to_string()),
         }
     }

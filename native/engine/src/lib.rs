@@ -6,11 +6,18 @@ pub mod cluster;
 pub mod commit;
 pub mod env;
 pub mod error;
+pub mod flow;
+pub mod index;
 pub mod keys;
+pub mod local;
+pub mod merge;
 pub mod options;
 pub mod schema;
+pub mod slice;
 pub mod storage;
 pub mod table;
+pub mod task;
+pub mod write;
 
 pub use env::Env;
 pub use error::{Error, ErrorKind, Result};

@@ -99,7 +99,7 @@ extern "system" fn Java_dev_parka_spark_bridge_Native_openTask<'a>(
         let env = host::env(jvm, &caller)?;
         let schema = arrow_schema(jvm, &schema)?;
         let attempt = Attempt { index: index as u32, stage: stage as u32, id: id as u64, threads: threads as usize };
-        let task = api::open_task(env.clone(), &jvm.convert_byte_array(spec)?, attempt)?;
+        let task = parka_engine::task::open(env.clone(), &jvm.convert_byte_array(spec)?, attempt)?;
         Ok(TASKS.insert(OpenTask { env, task, schema }))
     })
 }

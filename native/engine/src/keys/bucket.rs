@@ -45,6 +45,10 @@ impl Buckets {
         Ok(Self { count: count as u32, fields, is_modern: table_version >= 8 })
     }
 
+    pub fn count(&self) -> u32 {
+        self.count
+    }
+
     /// Where a new key goes.
     pub fn bucket(&self, key: &str) -> u32 {
         self.as_read_by(key, self.is_modern)

@@ -65,6 +65,11 @@ impl KeyGenerator {
         top_level(self.partitioner.fields.iter().map(|field| &field.name))
     }
 
+    /// Whether a partition path tells the whole values of the partition columns.
+    pub fn paths_give_values(&self) -> bool {
+        self.partitioner.fields.iter().all(|field| field.format.is_none() && !field.name.contains('.'))
+    }
+
     /// The record key of each row, or `None` if keys are generated.
     pub fn keys(&self, batch: &RecordBatch) -> Result<Option<StringArray>> {
         self.has_keys().then(|| self.key.keys(batch, &self.zone)).transpose()

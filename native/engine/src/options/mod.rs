@@ -3,11 +3,16 @@
 mod check;
 pub mod concurrency;
 mod declare;
+pub mod files;
+pub mod index;
 pub mod keys;
+pub mod merge;
 #[cfg(test)]
 mod reference;
 pub mod schema;
+pub mod table;
 mod unused;
+pub mod write;
 
 use std::collections::BTreeMap;
 
@@ -19,8 +24,16 @@ use serde::{Deserialize, Serialize};
 use crate::{Error, Result};
 
 /// The sections of `docs/options.md`, and the options that each honours.
-pub const SECTIONS: &[(&str, &[&Spec])] =
-    &[("Keys and partitions", keys::ALL), ("Schema", schema::ALL), ("Concurrency and failed writes", concurrency::ALL)];
+pub const SECTIONS: &[(&str, &[&Spec])] = &[
+    ("Table", table::ALL),
+    ("Writes", write::ALL),
+    ("Merge rule", merge::ALL),
+    ("Index", index::ALL),
+    ("Files", files::ALL),
+    ("Keys and partitions", keys::ALL),
+    ("Schema", schema::ALL),
+    ("Concurrency and failed writes", concurrency::ALL),
+];
 
 /// A job's options, in layers: the first layer that sets an option, by any spelling, decides.
 ///
@@ -29,6 +42,8 @@ pub const SECTIONS: &[(&str, &[&Spec])] =
 #[serde(from = "Vec<BTreeMap<String, String>>", into = "Vec<BTreeMap<String, String>>")]
 pub struct Options {
     layers: Vec<BTreeMap<String, String>>,
+    /// How the job spelled each key.
+    spellings: BTreeMap<String, String>,
 }
 
 impl Options {
@@ -39,9 +54,26 @@ impl Options {
     /// Adds a layer below the others.
     #[must_use]
     pub fn or<K: AsRef<str>, V: AsRef<str>>(mut self, pairs: impl IntoIterator<Item = (K, V)>) -> Self {
-        let clean = |(key, value): (K, V)| (key.as_ref().trim().to_lowercase(), value.as_ref().trim().to_owned());
+        let clean = |(key, value): (K, V)| {
+            let key = key.as_ref().trim();
+            self.spellings.entry(key.to_lowercase()).or_insert_with(|| key.to_owned());
+            (key.to_lowercase(), value.as_ref().trim().to_owned())
+        };
         self.layers.push(pairs.into_iter().map(clean).collect());
         self
+    }
+
+    /// Adds a layer above the others, which sets one key.
+    #[must_use]
+    pub fn with(self, key: &str, value: impl AsRef<str>) -> Self {
+        let mut options = self.or([(key, value)]);
+        options.layers.rotate_right(1);
+        options
+    }
+
+    /// Every key as the job spelled it, with the value that decides.
+    pub fn as_given(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.pairs().into_iter().map(|(key, value)| (self.spellings[key].as_str(), value))
     }
 
     /// The value that the job gave, if any. An empty text counts only for a type that can be empty.

@@ -1,11 +1,13 @@
 //! Schemas as Spark sends them, and how a batch changes a table's.
 
 mod evolve;
+mod field_path;
 pub mod history;
 pub mod spark;
 
 use arrow_schema::{FieldRef, Fields};
 pub use evolve::evolve;
+pub use field_path::FieldPath;
 
 /// The field called `name`, or else the one so called in another letter case, and its position.
 pub fn find_field<'a>(fields: &'a Fields, name: &str) -> Option<(usize, &'a FieldRef)> {

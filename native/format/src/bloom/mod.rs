@@ -49,12 +49,17 @@ impl BloomFilter {
     /// A filter to which `count` keys will be added. For more than 131,072 it is saturated from the start.
     pub fn for_keys(count: u64) -> Self {
         let count = count.max(1);
-        if count > MAX_BITS / MIN_BITS_PER_KEY {
+        if !Self::is_of_use(count) {
             return Self { shape: Shape { hashes: 1, bits: 8 }, rows: vec![vec![0xff]] };
         }
         let bits = (count * IDEAL_BITS_PER_KEY).min(MAX_BITS);
         let shape = Shape { hashes: (LN_2 * bits as f64 / count as f64).round() as u32, bits: bits as u32 };
         Self { shape, rows: vec![vec![0; shape.bytes()]] }
+    }
+
+    /// Whether a filter for this many keys can rule any key out.
+    pub fn is_of_use(count: u64) -> bool {
+        count <= MAX_BITS / MIN_BITS_PER_KEY
     }
 
     /// From the footer's values for [`FILTER_KEY`] and [`TYPE_CODE_KEY`].
