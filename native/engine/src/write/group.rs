@@ -86,9 +86,11 @@ pub(super) struct Incoming {
 }
 
 impl Incoming {
-    pub fn push(&mut self, rows: Rows, positions: ScalarBuffer<u64>) {
-        self.rows.push(rows);
-        self.positions.push(positions);
+    /// Adds the rows of `parcel` that are `chosen`.
+    pub fn push(&mut self, parcel: &Parcel, chosen: &BooleanBuffer) -> Result<()> {
+        self.rows.push(parcel.rows.filter(chosen.clone())?);
+        self.positions.push(chosen.set_indices().map(|row| parcel.positions[row]).collect());
+        Ok(())
     }
 
     /// Loads what the slice holds for the rows' keys, and returns it with each key's change.
@@ -121,7 +123,10 @@ impl Incoming {
     }
 
     fn stamped(mut self, files: &mut Files) -> Result<Self> {
-        for rows in self.rows.iter_mut().filter(|_| !files.output.merging.only_deletes).collect::<Vec<_>>() {
+        if files.output.merging.only_deletes {
+            return Ok(self);
+        }
+        for rows in &mut self.rows {
             let numbered = files.number(rows)?;
             *rows = files.date(&numbered)?;
         }
@@ -146,10 +151,18 @@ fn change(files: &mut Files, slice: &FileSlice, mut parcels: Vec<Parcel>) -> Res
         parcel.positions.iter().map(|bits| *bits == Position::New.to_bits()).collect::<BooleanBuffer>()
     };
     let adds_rows = parcels.iter().any(|parcel| (&is_new(parcel) & &!parcel.rows.deletes()).count_set_bits() > 0);
-    let logs_new_rows = output.merging.bucketed && !output.merging.keeps_duplicates;
+    let keeps_duplicates = output.merging.keeps_duplicates;
+    let logs_new_rows = output.merging.bucketed && !keeps_duplicates;
     if output.merge_on_read && (slice.pending_compaction.is_some() || !adds_rows || logs_new_rows) {
         let mut all = Incoming::default();
-        parcels.iter().for_each(|parcel| all.push(parcel.rows.clone(), parcel.positions.clone()));
+        for parcel in &parcels {
+            // An insert's flagged rows are left out. In a log they would delete the stored rows of their keys.
+            let is_inert = &is_new(parcel) & parcel.rows.deletes();
+            all.push(
+                parcel,
+                &BooleanBuffer::collect_bool(is_inert.len(), |row| !(keeps_duplicates && is_inert.value(row))),
+            )?;
+        }
         let all = all.stamped(files)?;
         if log_file::append(files, slice, &all)? {
             return Ok(());
@@ -158,8 +171,7 @@ fn change(files: &mut Files, slice: &FileSlice, mut parcels: Vec<Parcel>) -> Res
     let (mut matched, mut new) = (Incoming::default(), Vec::new());
     for parcel in parcels {
         let is_new = is_new(&parcel);
-        let positions = parcel.positions.iter().copied().filter(|bits| *bits != Position::New.to_bits());
-        matched.push(parcel.rows.filter(!&is_new)?, positions.collect());
+        matched.push(&parcel, &!&is_new)?;
         new.push(parcel.rows.filter(is_new)?);
     }
     let matched = matched.stamped(files)?;

@@ -48,7 +48,7 @@ type Keyed = (u32, Version);
 impl Mover {
     fn resolve(&self, slice: &FileSlice, parcels: &[Parcel], out: &mut Outbox) -> Result<()> {
         let mut incoming = Incoming::default();
-        parcels.iter().for_each(|parcel| incoming.push(parcel.rows.clone(), parcel.positions.clone()));
+        parcels.iter().try_for_each(|parcel| incoming.push(parcel, &BooleanBuffer::new_set(parcel.rows.len())))?;
         let (mut state, changes) = incoming.meet(&self.env, &self.spec.output, slice, false, Depth::Everything)?;
         // The batch has one row of each key, so the changes are in the order of the parcels' rows.
         let passages = parcels.iter().flat_map(|parcel| std::iter::repeat_n(parcel.address.passage, parcel.rows.len()));
