@@ -4,6 +4,7 @@ use arrow_array::RecordBatch;
 use serde::Deserialize;
 
 use crate::cluster::Cluster;
+use crate::services::procedure;
 use crate::write::{self, WriteRequest};
 use crate::{Env, Error, Result};
 
@@ -11,11 +12,15 @@ use crate::{Env, Error, Result};
 #[serde(rename_all = "snake_case")]
 enum Request {
     Write(Box<WriteRequest>),
+    BindProcedure(procedure::Statement),
+    CallProcedure(procedure::Request),
 }
 
 /// Answers a request. `cluster` is there when the caller lets the engine run Spark jobs.
 pub fn call(env: &Env, cluster: Option<&dyn Cluster>, request: &[u8]) -> Result<Vec<u8>> {
     match serde_json::from_slice::<Request>(request)? {
+        Request::BindProcedure(statement) => Ok(serde_json::to_vec(&procedure::bind(&statement)?)?),
+        Request::CallProcedure(call) => Ok(serde_json::to_vec(&procedure::call(env, needed(cluster)?, &call)?)?),
         Request::Write(request) => Ok(serde_json::to_vec(&write::write(env, needed(cluster)?, &request)?)?),
     }
 }

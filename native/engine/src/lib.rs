@@ -13,6 +13,7 @@ pub mod local;
 pub mod merge;
 pub mod options;
 pub mod schema;
+pub mod services;
 pub mod slice;
 pub mod storage;
 pub mod table;

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::cluster::{Attempt, Task};
 use crate::flow::Running;
+use crate::services::check;
 use crate::{Env, Result, index, write};
 
 /// Every kind of task.
@@ -22,12 +23,13 @@ pub(crate) enum Work {
     WriteGroups(Arc<write::Output>),
     BulkInsert(write::BulkInsert),
     Reorganize(write::Reorganize),
+    FindDuplicates(check::FindDuplicates),
 }
 
 impl Work {
     /// Whether the task has messages for another stage, beside its report.
     pub fn sends_on(&self) -> bool {
-        !matches!(self, Self::WriteGroups(_) | Self::BulkInsert(_) | Self::Reorganize(_))
+        !matches!(self, Self::WriteGroups(_) | Self::BulkInsert(_) | Self::Reorganize(_) | Self::FindDuplicates(_))
     }
 }
 
@@ -53,6 +55,7 @@ impl Spec {
             Work::Move(work) => work.start(env.clone()),
             Work::WriteGroups(output) => write::write_groups(output, env.clone(), attempt),
             Work::BulkInsert(work) => work.start(env.clone(), attempt),
+            Work::FindDuplicates(work) => work.start(env.clone()),
             Work::Reorganize(work) => work.start(env.clone(), attempt),
         };
         Running::new(env, worker, self.feeds, self.hold_bytes)

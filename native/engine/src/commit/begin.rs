@@ -84,6 +84,11 @@ pub fn create_table(env: &Env, base: &str, options: &Options, config: &TableConf
     lock_new(env, base, Settings::new(base, options)?, config).map(drop)
 }
 
+/// Fails if the table has something that no write with these options may go past.
+pub(crate) fn check_writable(table: &Table, options: &Options) -> Result<()> {
+    metadata_table::check_removable(table, &Settings::new(table.base(), options)?)
+}
+
 fn lock_existing(seen: &Table, settings: Settings) -> Result<TableLock> {
     let mut locked = TableLock::acquire_with(seen, settings)?;
     let table = &locked.table;

@@ -47,7 +47,7 @@ impl Intent {
     }
 
     /// A successor drops the intent if this file has gone. Hudi knows nothing of intents, and rolls their writes back.
-    pub(super) fn requires(&mut self, path: String) -> &mut Self {
+    pub(crate) fn requires(&mut self, path: String) -> &mut Self {
         self.outline.requires = Some(path);
         self
     }

@@ -20,11 +20,13 @@ mod settings;
 mod table_lock;
 mod transaction;
 
+pub(crate) use begin::check_writable;
 pub use begin::{Begin, WriteKind, create_table};
 pub use checkpoint::Checkpoint;
 pub use conflict::{Checks, NewKeys, Scope};
 pub use files::FileNamer;
 pub use intent::Intent;
+pub(crate) use recovery::has_heartbeat;
 pub use retry::retry;
 pub use table_lock::TableLock;
 pub use transaction::{Outcome, Transaction};

@@ -6,10 +6,25 @@ use parka_format::instant::{Action, Instant, InstantTime, State};
 use parka_format::plans::RollbackPlan;
 
 use super::rollback::{heartbeat_path, target_of};
-use super::settings::{ABANDONED_FOR_MS, ECHO_FOR_MS};
+use super::settings::{ABANDONED_FOR_MS, ECHO_FOR_MS, Settings};
 use super::{Intent, TableLock, leftovers, markers, or_warn, overwrite};
 use crate::Result;
+use crate::options::Options;
+use crate::table::Table;
 use crate::table::control::Sign;
+
+/// Whether a writer of Parka's or Hudi's seems to be at work on `time`. It goes by this process's clock, since reading the
+/// storage's takes a write, so it is only good for reports.
+pub(crate) fn has_heartbeat(table: &Table, options: &Options, time: &InstantTime) -> Result<bool> {
+    let (settings, control) = (Settings::new(table.base(), options)?, table.control());
+    let is_fresh = |beat_ms: i64, limit_ms| table.env().host.now_ms().saturating_sub(beat_ms) <= limit_ms;
+    if let Some(beat_ms) = control.get(Sign::Beat, time.as_str()) {
+        return Ok(is_fresh(beat_ms, settings.pace.write_ms));
+    }
+    let hudi = table.env().storage.stat(&table.path(&heartbeat_path(time)))?;
+    let hudi = hudi.filter(|_| !control.has(Sign::Unattended, time.as_str()));
+    Ok(hudi.is_some_and(|beat| is_fresh(beat.modified_ms, settings.hudi_heartbeat_ms)))
+}
 
 impl TableLock {
     /// Rolls back the writes whose authors have died, and deletes what they and others left behind.

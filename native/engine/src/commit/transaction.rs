@@ -50,6 +50,8 @@ pub struct Transaction {
     instant: Instant,
     /// Whether it runs a plan, which stays on the timeline if the run fails.
     is_planned: bool,
+    /// What the requested file is to hold once the write has committed.
+    plan: Option<Vec<u8>>,
     files: FileNamer,
     settings: Settings,
     heartbeat: Option<Box<dyn Send>>,
@@ -79,7 +81,18 @@ impl Transaction {
         let table = replacement.as_ref().unwrap_or(&before);
         let (snapshot, files) = (table.snapshot(), FileNamer::new(table, instant.time, replacement.is_none()));
         let (heartbeat, stage) = (Some(heartbeat), Stage::Writing);
-        Ok(Self { before, replacement, snapshot, instant: inflight, is_planned, files, settings, heartbeat, stage })
+        Ok(Self {
+            before,
+            replacement,
+            snapshot,
+            instant: inflight,
+            is_planned,
+            plan: None,
+            files,
+            settings,
+            heartbeat,
+            stage,
+        })
     }
 
     pub fn instant(&self) -> &InstantTime {
@@ -98,6 +111,11 @@ impl Transaction {
 
     pub fn files(&self) -> FileNamer {
         self.files.clone()
+    }
+
+    /// Leaves `plan` where Hudi looks for that of a completed clustering. Put there earlier, it would bind other writers.
+    pub fn record_plan(&mut self, plan: Vec<u8>) {
+        self.plan = Some(plan);
     }
 
     /// Publishes the write, or removes it. After a conflict it is gone for good, and can be tried again.
@@ -165,6 +183,9 @@ impl Transaction {
         let completed = Instant { state: State::Completed, ..self.instant.clone() };
         let content = metadata.to_bytes(completed.action, self.before.config().layout())?;
         let completed = locked.stage(&mut intent, &completed, content)?;
+        if let Some(plan) = self.plan.take() {
+            locked.stage(&mut intent, &Instant { state: State::Requested, ..self.instant.clone() }, plan)?;
+        }
         if let Some(config) = new_config {
             intent.put(PROPERTIES_FILE, config.to_bytes());
         }

@@ -10,6 +10,7 @@ pub mod merge;
 #[cfg(test)]
 mod reference;
 pub mod schema;
+pub mod services;
 pub mod table;
 mod unused;
 pub mod write;
@@ -32,6 +33,7 @@ pub const SECTIONS: &[(&str, &[&Spec])] = &[
     ("Files", files::ALL),
     ("Keys and partitions", keys::ALL),
     ("Schema", schema::ALL),
+    ("Table services", services::ALL),
     ("Concurrency and failed writes", concurrency::ALL),
 ];
 

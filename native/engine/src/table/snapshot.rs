@@ -71,7 +71,7 @@ impl Snapshot {
 
     /// The paths of all partitions, in order. Some may hold no rows. An unpartitioned table has one, which is empty.
     pub fn partitions(&self, env: &Env) -> Result<Vec<String>> {
-        Ok(self.walk(env)?.into_iter().map(|(partition, _)| partition).collect())
+        Ok(self.listings(env)?.into_iter().map(|(partition, _)| partition).collect())
     }
 
     /// The slices of one partition, by file id. A committed file that is missing or short is an error.
@@ -93,7 +93,7 @@ impl Snapshot {
 
     /// The slices of all partitions.
     pub fn all_slices(&self, env: &Env) -> Result<Vec<FileSlice>> {
-        let mut listings = self.walk(env)?;
+        let mut listings = self.listings(env)?;
         let cleaned = retention::cleaned_since(env, self)?;
         add_unlisted(&mut listings, cleaned.keys().map(String::as_str));
         self.latest_slices(env, &listings, &cleaned)
@@ -141,7 +141,8 @@ impl Snapshot {
         self.visibility.start.is_none()
     }
 
-    fn walk(&self, env: &Env) -> Result<Vec<Listing>> {
+    /// One listing of each partition, in order.
+    pub(crate) fn listings(&self, env: &Env) -> Result<Vec<Listing>> {
         let mut listings = if self.is_empty() { Vec::new() } else { partitions::walk(env, &self.base, "")? };
         add_unlisted(&mut listings, self.written_partitions());
         Ok(listings)

@@ -36,6 +36,7 @@ pub(crate) use intake::{Batch, Intake};
 pub(crate) use moves::Move;
 pub use order::Order;
 pub(crate) use output::Output;
+pub(crate) use plan::resolve_keys;
 pub use receipt::Receipt;
 pub(crate) use reorganize::Reorganize;
 pub use reorganize::{cluster, compact};
@@ -46,7 +47,7 @@ use self::plan::Plan;
 use self::receipt::Stopwatch;
 use self::steps::{Taken, Write};
 use crate::cluster::Cluster;
-use crate::{Env, Error, ErrorKind, Result, commit};
+use crate::{Env, Error, ErrorKind, Result, commit, services};
 
 /// How often a write starts over because Spark computed its DataFrame anew.
 const RESTARTS: u32 = 3;
@@ -56,6 +57,10 @@ pub fn write(env: &Env, cluster: &dyn Cluster, request: &WriteRequest) -> Result
     let mut watch = Stopwatch::new(env);
     let committed = commit_with_retries(env, cluster, request, &mut watch);
     let mut receipt = committed.map_err(|error| error.context(format_args!("cannot write to `{}`", request.path)))?;
+    if receipt.instant.is_some() {
+        let reports = watch.time("services", || services::after_commit(env, cluster, &request.path, &request.options));
+        receipt.services = reports.iter().map(ToString::to_string).collect();
+    }
     (receipt.table, receipt.steps) = (request.path.clone(), watch.steps);
     log::info!("{receipt}");
     Ok(receipt)
@@ -68,6 +73,7 @@ fn commit_with_retries(
     watch: &mut Stopwatch,
 ) -> Result<Receipt> {
     request.options.check_write()?;
+    services::validate(&request.options)?;
     let (mut taken, mut restarts) = (None, 0);
     commit::retry(env, &request.path, &request.options, |retries| {
         match attempt(env, cluster, request, retries, &mut taken, watch) {

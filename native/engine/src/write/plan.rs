@@ -13,6 +13,7 @@ use crate::keys::{KeyGenerator, Stored};
 use crate::merge::MergeRule;
 use crate::options::{Options, keys as key_option, table as table_option, write as option};
 use crate::schema::{evolve, find_field, history, spark};
+use crate::services::finish_restore;
 use crate::slice::{SliceReader, Storing, select};
 use crate::table::Table;
 use crate::{Env, Error, ErrorKind, Result};
@@ -35,7 +36,7 @@ impl Plan {
     pub fn new(env: &Env, request: &WriteRequest) -> Result<Option<Self>> {
         let options = &with_partitioning(request)?;
         let named = Method::named_operation(options)?;
-        let seen = Table::open(env, &request.path)?;
+        let seen = Table::open(env, &request.path)?.map(|table| finish_restore(&table, options)).transpose()?;
         let kept = match (request.mode, &seen) {
             (SaveMode::Ignore, Some(_)) => return Ok(None),
             (_, Some(table)) if request.stream.as_ref().is_some_and(|batch| batch.is_committed(table)) => {
@@ -122,7 +123,7 @@ fn with_partitioning(request: &WriteRequest) -> Result<Options> {
     Ok(options.with(key, columns.join(",")))
 }
 
-fn resolve_keys(
+pub(crate) fn resolve_keys(
     env: &Env,
     options: &Options,
     config: &TableConfig,
