@@ -11,6 +11,8 @@ use crate::{Env, Error, Result};
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Request {
+    Read(Box<crate::read::Call>),
+    Sync(Box<crate::sync::Call>),
     Write(Box<WriteRequest>),
     BindProcedure(procedure::Statement),
     CallProcedure(procedure::Request),
@@ -21,6 +23,8 @@ pub fn call(env: &Env, cluster: Option<&dyn Cluster>, request: &[u8]) -> Result<
     match serde_json::from_slice::<Request>(request)? {
         Request::BindProcedure(statement) => Ok(serde_json::to_vec(&procedure::bind(&statement)?)?),
         Request::CallProcedure(call) => Ok(serde_json::to_vec(&procedure::call(env, needed(cluster)?, &call)?)?),
+        Request::Read(call) => Ok(serde_json::to_vec(&call.answer(env)?)?),
+        Request::Sync(call) => Ok(serde_json::to_vec(&call.answer(env)?)?),
         Request::Write(request) => Ok(serde_json::to_vec(&write::write(env, needed(cluster)?, &request)?)?),
     }
 }
@@ -33,9 +37,13 @@ pub type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Scan {}
+enum Scan {
+    Split(crate::read::SplitRead),
+}
 
 /// Starts a read on an executor.
-pub fn scan(_env: &Env, request: &[u8]) -> Result<Batches> {
-    match serde_json::from_slice::<Scan>(request)? {}
+pub fn scan(env: &Env, request: &[u8]) -> Result<Batches> {
+    match serde_json::from_slice::<Scan>(request)? {
+        Scan::Split(split) => split.run(env),
+    }
 }

@@ -1,6 +1,7 @@
 //! Record keys and partition paths, in Hudi's exact text.
 
 pub mod bucket;
+mod inverse;
 mod joda;
 mod kind;
 mod partition;
@@ -13,6 +14,7 @@ mod zone;
 
 use arrow_array::{RecordBatch, StringArray};
 use arrow_buffer::OffsetBuffer;
+pub use inverse::verbatim_fields;
 pub use kind::GeneratorKind;
 pub use partition::{DEFAULT_PARTITION, check_partition_path, url_decode};
 pub use resolve::Stored;

@@ -18,7 +18,7 @@ use crate::schema::spark::sql_name;
 use crate::{Error, Result};
 
 /// The Custom generator's fields with their types. Before version 8, Hudi's own property must not have the types.
-const TYPED_PARTITION_FIELDS: &str = "parka.table.partition.fields";
+pub(super) const TYPED_PARTITION_FIELDS: &str = "parka.table.partition.fields";
 
 const TIMESTAMP_OPTIONS: [&Spec; 8] = [
     &TIMESTAMP_TYPE.spec,

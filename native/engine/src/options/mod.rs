@@ -7,10 +7,12 @@ pub mod files;
 pub mod index;
 pub mod keys;
 pub mod merge;
+pub mod read;
 #[cfg(test)]
 mod reference;
 pub mod schema;
 pub mod services;
+pub mod sync;
 pub mod table;
 mod unused;
 pub mod write;
@@ -34,6 +36,8 @@ pub const SECTIONS: &[(&str, &[&Spec])] = &[
     ("Keys and partitions", keys::ALL),
     ("Schema", schema::ALL),
     ("Table services", services::ALL),
+    ("Queries and streams", read::ALL),
+    ("Catalog sync", sync::ALL),
     ("Concurrency and failed writes", concurrency::ALL),
 ];
 

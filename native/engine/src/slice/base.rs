@@ -47,15 +47,19 @@ pub(crate) struct BaseFile {
     key_column: SchemaRef,
 }
 
+pub(crate) fn open_parquet(env: &Env, path: &str, size: u64) -> Result<ParquetFile> {
+    let open = || -> Result<ParquetFile> {
+        let source = Stored { env: env.clone(), download: env.storage.open(path, size)?, size };
+        Ok(ParquetFile::open(Arc::new(source))?)
+    };
+    open().context(|| reading(path))
+}
+
 impl BaseFile {
     pub fn open(reader: &SliceReader, env: &Env, slice: &FileSlice) -> Result<Option<Self>> {
         let Some(file) = &slice.base else { return Ok(None) };
         let path = slice.path(&reader.base, file);
-        let open = || -> Result<ParquetFile> {
-            let source = Stored { env: env.clone(), download: env.storage.open(&path, file.size)?, size: file.size };
-            Ok(ParquetFile::open(Arc::new(source))?)
-        };
-        let parquet = open().context(|| reading(&path))?;
+        let parquet = open_parquet(env, &path, file.size)?;
         let origin = Origin::new(
             reader,
             &slice.partition,

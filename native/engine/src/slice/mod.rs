@@ -11,7 +11,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::{BooleanArray, RecordBatch};
 use arrow_schema::{Field, Schema, SchemaRef};
 use arrow_select::filter::filter_record_batch;
-pub(crate) use base::BaseFile;
+pub(crate) use base::{BaseFile, open_parquet};
 use parka_format::schema::{RECORD_KEY, TableSchema};
 use parka_rewrite::KeySet;
 use serde::{Deserialize, Serialize};

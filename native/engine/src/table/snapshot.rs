@@ -110,6 +110,12 @@ impl Snapshot {
         partitions.filter(|(_, changes)| !changes.written.is_empty()).map(|(partition, _)| partition.as_str()).collect()
     }
 
+    /// Those, and the partitions from which cleans have since taken files, perhaps with the directory.
+    pub fn named_partitions(&self, env: &Env) -> Result<BTreeSet<String>> {
+        let written = self.written_partitions().into_iter().map(str::to_owned);
+        Ok(written.chain(retention::cleaned_since(env, self)?.into_keys()).collect())
+    }
+
     /// Every file group of a partition with all its slices, replaced groups too. Only files that exist are in them.
     pub fn file_groups(&self, env: &Env, partition: &str) -> Result<Vec<FileGroup>> {
         self.file_groups_in(env, &partitions::list(env, &self.base, [partition])?)

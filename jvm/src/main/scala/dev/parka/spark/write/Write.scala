@@ -3,6 +3,8 @@ package dev.parka.spark.write
 import com.fasterxml.jackson.databind.JsonNode
 import org.apache.spark.sql.{DataFrame, SaveMode}
 
+import dev.parka.spark.read.Relations
+import dev.parka.spark.sync.CatalogSync
 import dev.parka.spark.{Engine, Host, Json, OptionLayers}
 
 /**
@@ -28,16 +30,19 @@ final case class Write(
   def run(data: DataFrame): JsonNode = {
     val spark = data.sparkSession
     val host = Host(spark, path, defaults ++ options)
+    val layers = OptionLayers(spark, options, defaults)
     val request = Seq(
       "path" -> host.location,
       "mode" -> modeName,
-      "options" -> OptionLayers(spark, options, defaults),
+      "options" -> layers,
       "schema" -> Json.fromSchema(data.schema),
       "partition_by" -> partitionBy
     )
-    val receipt = Engine.run(spark, host, "write", Json.obj(request ++ extra: _*), Some(data))
-    if (!spark.sharedState.cacheManager.isEmpty) spark.catalog.refreshByPath(host.location)
-    receipt
+    CatalogSync.around(spark, host, layers) {
+      val receipt = Engine.run(spark, host, "write", Json.obj(request ++ extra: _*), Some(data))
+      Relations.afterWrite(spark, host.location)
+      receipt
+    }
   }
 
   private def modeName = mode match {

@@ -1,0 +1,206 @@
+//! The change data capture query: each change that a commit made, with its before and after image.
+//!
+//! A `.cdc` file that holds both images is read as it is. All other changes are found by comparing the file group's
+//! slices before and after the commit, which the shorter forms of that file would need to read as well.
+
+mod compare;
+mod image;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{ArrayRef, RecordBatch, StringArray};
+use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use parka_format::commit::CommitMetadata;
+use parka_format::config::CDC_ENABLED;
+use parka_format::instant::{Instant, InstantTime};
+use parka_format::log::{self, Block, BlockKind};
+use parka_format::schema::TableSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Split;
+use super::split::Reader;
+use super::window::{Clock, Window};
+use crate::api::Batches;
+use crate::error::Context;
+use crate::options::Options;
+use crate::slice::SliceReader;
+use crate::storage::join;
+use crate::table::{FileSlice, Snapshot, Table, partitions};
+use crate::{Env, Error, ErrorKind, Result};
+
+const LOGGING_MODE: &str = "hoodie.table.cdc.supplemental.logging.mode";
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Plan {
+    /// One for each commit.
+    pub readers: Vec<String>,
+    pub splits: Vec<Split>,
+}
+
+/// Reads the changes of one commit.
+#[derive(Serialize, Deserialize)]
+pub(super) struct ChangeReader {
+    instant: InstantTime,
+    /// The columns of an image.
+    columns: Vec<String>,
+    before: SliceReader,
+    after: SliceReader,
+}
+
+/// Where one file group's changes are.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Source {
+    /// The locations of `.cdc` files.
+    Logged(Vec<String>),
+    Slices {
+        before: Option<FileSlice>,
+        after: Option<FileSlice>,
+    },
+}
+
+pub(super) fn schema() -> SchemaRef {
+    Arc::new(Schema::new(
+        ["op", "ts_ms", "before", "after"].map(|name| Field::new(name, DataType::Utf8, true)).to_vec(),
+    ))
+}
+
+pub(super) fn plan(table: &Table, window: &Window, schema: &TableSchema, options: &Options) -> Result<Plan> {
+    if !table.config().flag(CDC_ENABLED) {
+        let base = table.base();
+        return Err(Error::invalid(format!(
+            "the table {base} was not created with `{CDC_ENABLED}`, so it has no CDC query"
+        )));
+    }
+    if window.reaches_archive(table)? {
+        return Err(expired(table, "some of the commits have been archived"));
+    }
+    let commits: Vec<_> = window.commits(table).filter(|(_, commit)| !commit.is_table_service()).collect();
+    let touched: BTreeSet<_> = commits.iter().flat_map(|(_, commit)| commit.touched()).map(|(path, _)| path).collect();
+    let listings = partitions::list(table.env(), table.base(), touched)?;
+    let columns: Vec<_> = schema.arrow().fields().iter().map(|field| field.name().clone()).collect();
+
+    let mut plan = Plan::default();
+    for (instant, commit) in commits {
+        let [before, after] = snapshots_around(table, window.clock, instant);
+        for source in sources(table, commit, &listings, [&before, &after])? {
+            plan.splits.push(split(table, commit, &source, plan.readers.len())?);
+        }
+        let reader = |snapshot| SliceReader::new(table, snapshot, schema, options);
+        let (before, after) = (reader(&before)?, reader(&after)?);
+        let reader = ChangeReader { instant: instant.time.clone(), columns: columns.clone(), before, after };
+        plan.readers.push(serde_json::to_string(&Reader::Changes(Box::new(reader)))?);
+    }
+    Ok(plan)
+}
+
+fn snapshots_around(table: &Table, clock: Clock, commit: &Instant) -> [Snapshot; 2] {
+    let is_earlier = |other: &Instant| (clock.of(other), &other.time) < (clock.of(commit), &commit.time);
+    [table.snapshot_where(is_earlier), table.snapshot_where(|other| is_earlier(other) || other.time == commit.time)]
+}
+
+fn sources(
+    table: &Table,
+    commit: &CommitMetadata,
+    listings: &[partitions::Listing],
+    snapshots: [&Snapshot; 2],
+) -> Result<Vec<Source>> {
+    let has_images = table.config().get(LOGGING_MODE).is_none_or(|mode| mode.to_uppercase().ends_with("BEFORE_AFTER"));
+    let mut groups: BTreeSet<_> = commit.touched().collect();
+    let mut sources = Vec::new();
+    for stat in commit.stats().filter(|stat| has_images && stat.file_names().count() > 1) {
+        let listed = listings.iter().filter(|(path, _)| *path == stat.partition_path).flat_map(|(_, entries)| entries);
+        let location = |name| table.path(&join(&stat.partition_path, name));
+        if let Some(name) = stat.file_names().skip(1).find(|name| !listed.clone().any(|entry| entry.name == *name)) {
+            return Err(expired(table, &format!("{} is missing or has been cleaned", location(name))));
+        }
+        groups.remove(&(&stat.partition_path, &stat.file_id));
+        sources.push(Source::Logged(stat.file_names().skip(1).map(location).collect()));
+    }
+    if groups.is_empty() {
+        return Ok(sources);
+    }
+    let paths: BTreeSet<_> = groups.iter().map(|(path, _)| *path).collect();
+    let needed: Vec<_> = listings.iter().filter(|(path, _)| paths.contains(path.as_str())).cloned().collect();
+    let by_group = |snapshot: &Snapshot| -> Result<BTreeMap<_, _>> {
+        let slices = snapshot.slices_in(table.env(), &needed)?.into_iter();
+        Ok(slices.map(|slice| ((slice.partition.clone(), slice.file_id.clone()), slice)).collect())
+    };
+    let (mut before, mut after) = (by_group(snapshots[0])?, by_group(snapshots[1])?);
+    for group in groups.into_iter().map(|(path, id)| (path.to_owned(), id.to_owned())) {
+        let (before, after) = (before.remove(&group), after.remove(&group));
+        sources.extend((before.is_some() || after.is_some()).then_some(Source::Slices { before, after }));
+    }
+    Ok(sources)
+}
+
+fn split(table: &Table, commit: &CommitMetadata, source: &Source, reader: usize) -> Result<Split> {
+    let (files, size) = match source {
+        Source::Logged(paths) => (paths.clone(), commit.stats().map(|stat| stat.file_size_in_bytes).max().unwrap_or(1)),
+        Source::Slices { before, after } => {
+            let slices = || after.iter().chain(before);
+            let files = slices().flat_map(|slice| slice.files().map(|file| slice.path(table.base(), file)));
+            (files.collect(), slices().map(FileSlice::size).sum())
+        }
+    };
+    Ok(Split { files, size, is_plain: false, reader, work: serde_json::to_string(source)? })
+}
+
+fn expired(table: &Table, reason: &str) -> Error {
+    let advice = match table.earliest_readable() {
+        Ok(Some(earliest)) => format!("; the earliest begin that can be read is {earliest}"),
+        _ => String::new(),
+    };
+    Error::new(ErrorKind::NotFound, format!("these changes of {} cannot be read: {reason}{advice}", table.base()))
+}
+
+/// An operation (`i`, `u` or `d`), and the row before and after it.
+type Change = (&'static str, Option<String>, Option<String>);
+
+impl ChangeReader {
+    pub fn read(self, env: &Env, source: Source) -> Result<Batches> {
+        let changes: Box<dyn Iterator<Item = Result<Vec<Change>>> + Send> = match source {
+            Source::Logged(paths) => {
+                let mut blocks = Vec::new();
+                for path in paths {
+                    let file = log::blocks(env.storage.read(&path)?);
+                    blocks.push(file.map(move |block| block.map_err(Error::from).and_then(logged).context(|| &path)));
+                }
+                Box::new(blocks.into_iter().flatten())
+            }
+            Source::Slices { before, after } => Box::new(compare::Comparison::new(env, &self, before, after)?),
+        };
+        Ok(Box::new(changes.map(move |changes| batch(&self.instant, &changes?))))
+    }
+}
+
+fn logged(block: Block) -> Result<Vec<Change>> {
+    let damaged = || Error::corrupt(format!("the committed changes at byte {} are damaged", block.offset));
+    if block.kind != BlockKind::Cdc {
+        return Err(damaged());
+    }
+    let records = log::avro_records(&block, |name| matches!(name, "before" | "after"))?;
+    let images = |name| records.column_by_name(name).and_then(|column| column.as_struct_opt()).ok_or_else(damaged);
+    let (before, after) = (images("before")?, images("after")?);
+    (0..records.num_rows()).map(|row| Ok(change(image::image(before, row)?, image::image(after, row)?))).collect()
+}
+
+fn change(before: Option<String>, after: Option<String>) -> Change {
+    let operation = match (&before, &after) {
+        (None, _) => "i",
+        (_, None) => "d",
+        _ => "u",
+    };
+    (operation, before, after)
+}
+
+fn batch(instant: &InstantTime, changes: &[Change]) -> Result<RecordBatch> {
+    let column = |value: &dyn Fn(&Change) -> Option<&str>| {
+        Arc::new(changes.iter().map(value).collect::<StringArray>()) as ArrayRef
+    };
+    let times = Arc::new(StringArray::new_repeated(instant.as_str(), changes.len()));
+    let columns =
+        vec![column(&|one| Some(one.0)), times, column(&|one| one.1.as_deref()), column(&|one| one.2.as_deref())];
+    Ok(RecordBatch::try_new(schema(), columns)?)
+}

@@ -1,0 +1,94 @@
+//! Structured Streaming: where a source's batches end, and what a sink adds to its writes.
+
+use std::collections::BTreeMap;
+
+use parka_format::instant::InstantTime;
+use serde::Serialize;
+
+use super::window::Clock;
+use super::{moment, selection};
+use crate::options::{Options, read};
+use crate::table::Table;
+use crate::{Env, Error, Result};
+
+#[derive(Debug, Serialize)]
+pub struct Start {
+    /// The begin bound of a new stream's first batch.
+    pub offset: InstantTime,
+    pub commits_per_batch: Option<usize>,
+}
+
+pub fn start(env: &Env, path: &str, options: &Options) -> Result<Start> {
+    let (table, _) = selection::locate(env, &[path.to_owned()])?;
+    let text = options.get(&read::START_OFFSET)?;
+    let offset = if text.eq_ignore_ascii_case("latest") {
+        end_of_batch(&table, options, &moment::earliest(), None, None)?
+    } else {
+        moment::bound(read::START_OFFSET.key(), &text, &table.zone())?
+    };
+    Ok(Start { offset, commits_per_batch: commits_per_batch(options)? })
+}
+
+/// The end bound of the batch that begins `after`, which is returned if nothing is new.
+pub fn advance(
+    env: &Env,
+    path: &str,
+    options: &Options,
+    after: &InstantTime,
+    until: Option<&InstantTime>,
+    is_limited: bool,
+) -> Result<InstantTime> {
+    let (table, _) = selection::locate(env, &[path.to_owned()])?;
+    end_of_batch(&table, options, after, until, commits_per_batch(options)?.filter(|_| is_limited))
+}
+
+fn commits_per_batch(options: &Options) -> Result<Option<usize>> {
+    match options.given(&read::COMMITS_PER_BATCH)? {
+        Some(0) => Err(Error::invalid(format!("`{}` must be at least 1", read::COMMITS_PER_BATCH.key()))),
+        count => Ok(count.map(|count| count.min(i32::MAX as usize))),
+    }
+}
+
+fn end_of_batch(
+    table: &Table,
+    options: &Options,
+    after: &InstantTime,
+    until: Option<&InstantTime>,
+    limit: Option<usize>,
+) -> Result<InstantTime> {
+    let clock = Clock::choose(table, options, &[after])?;
+    let barrier = clock.barrier(table, after);
+    let writes = table.commits().filter(|(_, commit)| !commit.is_table_service()).map(|(instant, _)| instant);
+    let mut ready: Vec<_> = writes
+        .filter(|instant| clock.of(instant) > after && until.is_none_or(|until| clock.of(instant) <= until))
+        .filter(|instant| barrier.is_none_or(|barrier| instant.time < barrier.time))
+        .collect();
+    ready.sort_by_key(|instant| clock.of(instant));
+    let limited = match limit.filter(|limit| *limit < ready.len()) {
+        // The table can no longer be read as of a cleaned commit, so a stream that lags so far takes a larger batch.
+        Some(limit) => {
+            let earliest = table.earliest_readable()?;
+            ready[limit - 1..].iter().find(|instant| Some(&instant.time) >= earliest.as_ref())
+        }
+        None => None,
+    };
+    Ok(limited.or(ready.last()).map_or(after, |instant| clock.of(instant)).clone())
+}
+
+#[derive(Debug, Serialize)]
+pub struct Sink {
+    /// The name under which batch ids are recorded.
+    pub writer: String,
+    /// Options that outrank the job's.
+    pub options: BTreeMap<&'static str, &'static str>,
+}
+
+/// Hudi's sink compacts in the background unless told not to. Parka's does so between batches.
+pub fn sink(options: &Options) -> Result<Sink> {
+    let compacts = options.get(&read::STREAM_COMPACTS)? && !options.get(&read::STREAM_SKIPS_COMPACTION)?;
+    let mut own = BTreeMap::new();
+    if compacts {
+        own.insert("hoodie.compact.inline", "true");
+    }
+    Ok(Sink { writer: options.get(&read::STREAM_WRITER)?, options: own })
+}
