@@ -157,11 +157,6 @@ impl Lock {
         Ok(())
     }
 
-    /// Whether a failure has left the lock unusable until it is taken again.
-    pub fn is_unsettled(&self) -> bool {
-        self.is_unsettled
-    }
-
     fn own(&self, sign: Sign) -> String {
         join(&self.base, &sign.of(&self.id))
     }
