@@ -9,6 +9,7 @@ from tests.harness.artifacts import parka_jar
 from tests.harness.hudi import Hudi
 from tests.harness.process import SparkProcess
 from tests.harness.session import LocalEngine, SessionSpec
+from tests.sql import in_own_database
 
 
 def pytest_addoption(parser):
@@ -72,3 +73,10 @@ def start_parka(tmp_path_factory):
             return stack.enter_context(SparkProcess(spec))
 
         yield start
+
+
+@pytest.fixture
+def sql(table):
+    """Runs statements in a database of the test's own, whose table `t` is to lie at `table.path`."""
+    with in_own_database(table) as statements:
+        yield statements

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use crate::cluster::Cluster;
 use crate::services::procedure;
 use crate::write::{self, WriteRequest};
-use crate::{Env, Error, Result};
+use crate::{Env, Error, Result, sql};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -16,6 +16,7 @@ enum Request {
     Write(Box<WriteRequest>),
     BindProcedure(procedure::Statement),
     CallProcedure(procedure::Request),
+    Sql(sql::Request),
 }
 
 /// Answers a request. `cluster` is there when the caller lets the engine run Spark jobs.
@@ -25,6 +26,7 @@ pub fn call(env: &Env, cluster: Option<&dyn Cluster>, request: &[u8]) -> Result<
         Request::CallProcedure(call) => Ok(serde_json::to_vec(&procedure::call(env, needed(cluster)?, &call)?)?),
         Request::Read(call) => Ok(serde_json::to_vec(&call.answer(env)?)?),
         Request::Sync(call) => Ok(serde_json::to_vec(&call.answer(env)?)?),
+        Request::Sql(request) => request.answer(env),
         Request::Write(request) => Ok(serde_json::to_vec(&write::write(env, needed(cluster)?, &request)?)?),
     }
 }

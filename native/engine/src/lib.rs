@@ -16,6 +16,7 @@ pub mod read;
 pub mod schema;
 pub mod services;
 pub mod slice;
+pub mod sql;
 pub mod storage;
 pub mod sync;
 pub mod table;

@@ -6,6 +6,7 @@ use std::time::Duration;
 use jiff::tz::{Offset, TimeZone};
 use jni::objects::JObject;
 use parka_engine::env::{Host, SystemHost};
+use parka_engine::table::CommitCache;
 use parka_engine::{Env, Error, Result};
 
 use crate::java::{Fault, Object, call, callback, text};
@@ -26,6 +27,11 @@ impl Host for JvmHost {
 
     fn random(&self) -> u128 {
         SystemHost.random()
+    }
+
+    fn commit_cache(&self) -> Option<&CommitCache> {
+        static CACHE: CommitCache = CommitCache::new();
+        Some(&CACHE)
     }
 
     fn is_cancelled(&self) -> bool {

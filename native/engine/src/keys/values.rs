@@ -57,6 +57,12 @@ impl PathReader {
         Ok(RecordBatch::try_new_with_options(Arc::new(Schema::new(fields)), columns, &options)?)
     }
 
+    /// The text of each field's value, if the path tells them apart. The default partition gives `None`.
+    pub fn texts(&self, path: &str) -> Option<Vec<Option<String>>> {
+        let decoded = |text: &str| if self.url_encoded { url_decode(text) } else { text.to_owned() };
+        Some(self.split(path)?.into_iter().map(|text| (text != DEFAULT_PARTITION).then(|| decoded(text))).collect())
+    }
+
     /// A value may hold slashes if it is the only one, or if labels show where it ends.
     fn split<'p>(&self, path: &'p str) -> Option<Vec<&'p str>> {
         let Some((first, others)) = self.fields.split_first() else { return Some(Vec::new()) };

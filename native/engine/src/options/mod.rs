@@ -12,6 +12,7 @@ pub mod read;
 mod reference;
 pub mod schema;
 pub mod services;
+pub mod sql;
 pub mod sync;
 pub mod table;
 mod unused;
@@ -38,6 +39,7 @@ pub const SECTIONS: &[(&str, &[&Spec])] = &[
     ("Table services", services::ALL),
     ("Queries and streams", read::ALL),
     ("Catalog sync", sync::ALL),
+    ("SQL", sql::ALL),
     ("Concurrency and failed writes", concurrency::ALL),
 ];
 

@@ -18,8 +18,12 @@ object DataSourceReadOptions {
   val END_COMMIT: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.read.end.instanttime")
   val INCR_PATH_GLOB: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.read.incr.path.glob")
   val PUSH_DOWN_INCR_FILTERS: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.read.incr.filters")
-  val INCREMENTAL_FALLBACK_TO_FULL_TABLE_SCAN: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.read.incr.fallback.fulltablescan.enable")
-  val INCREMENTAL_READ_SCHEMA_USE_END_INSTANTTIME: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.read.schema.use.end.instanttime")
+  val INCREMENTAL_FALLBACK_TO_FULL_TABLE_SCAN: ConfigProperty[String] = new ConfigProperty(
+    "hoodie.datasource.read.incr.fallback.fulltablescan.enable"
+  )
+  val INCREMENTAL_READ_SCHEMA_USE_END_INSTANTTIME: ConfigProperty[String] = new ConfigProperty(
+    "hoodie.datasource.read.schema.use.end.instanttime"
+  )
 
   val QUERY_TYPE_SNAPSHOT_OPT_VAL: String = "snapshot"
   val QUERY_TYPE_READ_OPTIMIZED_OPT_VAL: String = "read_optimized"

@@ -13,30 +13,54 @@ object DataSourceWriteOptions {
   val PAYLOAD_CLASS_NAME: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.write.payload.class")
   val RECORD_MERGER_IMPLS: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.write.record.merger.impls")
   val KEYGENERATOR_CLASS_NAME: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.write.keygenerator.class")
-  val KEYGENERATOR_CONSISTENT_LOGICAL_TIMESTAMP_ENABLED: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.write.keygenerator.consistent.logical.timestamp.enabled")
-  val HIVE_STYLE_PARTITIONING: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.write.hive_style_partitioning")
-  val URL_ENCODE_PARTITIONING: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.write.partitionpath.urlencode")
-  val DROP_PARTITION_COLUMNS: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.write.drop.partition.columns")
+  val KEYGENERATOR_CONSISTENT_LOGICAL_TIMESTAMP_ENABLED: ConfigProperty[String] = new ConfigProperty(
+    "hoodie.datasource.write.keygenerator.consistent.logical.timestamp.enabled"
+  )
+  val HIVE_STYLE_PARTITIONING: ConfigProperty[String] = new ConfigProperty(
+    "hoodie.datasource.write.hive_style_partitioning"
+  )
+  val URL_ENCODE_PARTITIONING: ConfigProperty[String] = new ConfigProperty(
+    "hoodie.datasource.write.partitionpath.urlencode"
+  )
+  val DROP_PARTITION_COLUMNS: ConfigProperty[String] = new ConfigProperty(
+    "hoodie.datasource.write.drop.partition.columns"
+  )
   val PARTITIONS_TO_DELETE: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.write.partitions.to.delete")
   val INSERT_DROP_DUPS: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.write.insert.drop.duplicates")
   val ENABLE_ROW_WRITER: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.write.row.writer.enable")
   val RECONCILE_SCHEMA: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.write.reconcile.schema")
-  val COMMIT_METADATA_KEYPREFIX: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.write.commitmeta.key.prefix")
+  val COMMIT_METADATA_KEYPREFIX: ConfigProperty[String] = new ConfigProperty(
+    "hoodie.datasource.write.commitmeta.key.prefix"
+  )
   val STREAMING_RETRY_CNT: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.write.streaming.retry.count")
-  val STREAMING_RETRY_INTERVAL_MS: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.write.streaming.retry.interval.ms")
-  val STREAMING_IGNORE_FAILED_BATCH: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.write.streaming.ignore.failed.batch")
-  val STREAMING_CHECKPOINT_IDENTIFIER: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.write.streaming.checkpoint.identifier")
-  val STREAMING_DISABLE_COMPACTION: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.write.streaming.disable.compaction")
+  val STREAMING_RETRY_INTERVAL_MS: ConfigProperty[String] = new ConfigProperty(
+    "hoodie.datasource.write.streaming.retry.interval.ms"
+  )
+  val STREAMING_IGNORE_FAILED_BATCH: ConfigProperty[String] = new ConfigProperty(
+    "hoodie.datasource.write.streaming.ignore.failed.batch"
+  )
+  val STREAMING_CHECKPOINT_IDENTIFIER: ConfigProperty[String] = new ConfigProperty(
+    "hoodie.datasource.write.streaming.checkpoint.identifier"
+  )
+  val STREAMING_DISABLE_COMPACTION: ConfigProperty[String] = new ConfigProperty(
+    "hoodie.datasource.write.streaming.disable.compaction"
+  )
   val INSERT_DUP_POLICY: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.insert.dup.policy")
-  val SET_NULL_FOR_MISSING_COLUMNS: ConfigProperty[String] = new ConfigProperty("hoodie.write.set.null.for.missing.columns")
-  val SPARK_SQL_INSERT_INTO_OPERATION: ConfigProperty[String] = new ConfigProperty("hoodie.spark.sql.insert.into.operation")
+  val SET_NULL_FOR_MISSING_COLUMNS: ConfigProperty[String] = new ConfigProperty(
+    "hoodie.write.set.null.for.missing.columns"
+  )
+  val SPARK_SQL_INSERT_INTO_OPERATION: ConfigProperty[String] = new ConfigProperty(
+    "hoodie.spark.sql.insert.into.operation"
+  )
   val SQL_INSERT_MODE: ConfigProperty[String] = new ConfigProperty("hoodie.sql.insert.mode")
   val SQL_ENABLE_BULK_INSERT: ConfigProperty[String] = new ConfigProperty("hoodie.sql.bulk.insert.enable")
   val ASYNC_COMPACT_ENABLE: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.compaction.async.enable")
   val INLINE_CLUSTERING_ENABLE: ConfigProperty[String] = new ConfigProperty("hoodie.clustering.inline")
   val ASYNC_CLUSTERING_ENABLE: ConfigProperty[String] = new ConfigProperty("hoodie.clustering.async.enabled")
   val META_SYNC_ENABLED: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.meta.sync.enable")
-  val META_SYNC_CLIENT_TOOL_CLASS_NAME: ConfigProperty[String] = new ConfigProperty("hoodie.meta.sync.client.tool.class")
+  val META_SYNC_CLIENT_TOOL_CLASS_NAME: ConfigProperty[String] = new ConfigProperty(
+    "hoodie.meta.sync.client.tool.class"
+  )
 
   val HIVE_SYNC_ENABLED: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.hive_sync.enable")
   val HIVE_SYNC_MODE: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.hive_sync.mode")
@@ -48,17 +72,37 @@ object DataSourceWriteOptions {
   val HIVE_USE_JDBC: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.hive_sync.use_jdbc")
   val METASTORE_URIS: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.hive_sync.metastore.uris")
   val HIVE_PARTITION_FIELDS: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.hive_sync.partition_fields")
-  val HIVE_PARTITION_EXTRACTOR_CLASS: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.hive_sync.partition_extractor_class")
-  val HIVE_ASSUME_DATE_PARTITION: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.hive_sync.assume_date_partitioning")
-  val HIVE_AUTO_CREATE_DATABASE: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.hive_sync.auto_create_database")
-  val HIVE_IGNORE_EXCEPTIONS: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.hive_sync.ignore_exceptions")
-  val HIVE_SKIP_RO_SUFFIX_FOR_READ_OPTIMIZED_TABLE: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.hive_sync.skip_ro_suffix")
-  val HIVE_SUPPORT_TIMESTAMP_TYPE: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.hive_sync.support_timestamp")
+  val HIVE_PARTITION_EXTRACTOR_CLASS: ConfigProperty[String] = new ConfigProperty(
+    "hoodie.datasource.hive_sync.partition_extractor_class"
+  )
+  val HIVE_ASSUME_DATE_PARTITION: ConfigProperty[String] = new ConfigProperty(
+    "hoodie.datasource.hive_sync.assume_date_partitioning"
+  )
+  val HIVE_AUTO_CREATE_DATABASE: ConfigProperty[String] = new ConfigProperty(
+    "hoodie.datasource.hive_sync.auto_create_database"
+  )
+  val HIVE_IGNORE_EXCEPTIONS: ConfigProperty[String] = new ConfigProperty(
+    "hoodie.datasource.hive_sync.ignore_exceptions"
+  )
+  val HIVE_SKIP_RO_SUFFIX_FOR_READ_OPTIMIZED_TABLE: ConfigProperty[String] = new ConfigProperty(
+    "hoodie.datasource.hive_sync.skip_ro_suffix"
+  )
+  val HIVE_SUPPORT_TIMESTAMP_TYPE: ConfigProperty[String] = new ConfigProperty(
+    "hoodie.datasource.hive_sync.support_timestamp"
+  )
   val HIVE_TABLE_PROPERTIES: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.hive_sync.table_properties")
-  val HIVE_TABLE_SERDE_PROPERTIES: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.hive_sync.serde_properties")
-  val HIVE_SYNC_AS_DATA_SOURCE_TABLE: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.hive_sync.sync_as_datasource")
-  val HIVE_CREATE_MANAGED_TABLE: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.hive_sync.create_managed_table")
-  val HIVE_BATCH_SYNC_PARTITION_NUM: ConfigProperty[String] = new ConfigProperty("hoodie.datasource.hive_sync.batch_num")
+  val HIVE_TABLE_SERDE_PROPERTIES: ConfigProperty[String] = new ConfigProperty(
+    "hoodie.datasource.hive_sync.serde_properties"
+  )
+  val HIVE_SYNC_AS_DATA_SOURCE_TABLE: ConfigProperty[String] = new ConfigProperty(
+    "hoodie.datasource.hive_sync.sync_as_datasource"
+  )
+  val HIVE_CREATE_MANAGED_TABLE: ConfigProperty[String] = new ConfigProperty(
+    "hoodie.datasource.hive_sync.create_managed_table"
+  )
+  val HIVE_BATCH_SYNC_PARTITION_NUM: ConfigProperty[String] = new ConfigProperty(
+    "hoodie.datasource.hive_sync.batch_num"
+  )
 
   val UPSERT_OPERATION_OPT_VAL: String = "upsert"
   val INSERT_OPERATION_OPT_VAL: String = "insert"

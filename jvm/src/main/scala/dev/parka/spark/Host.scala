@@ -37,6 +37,9 @@ final class Host private (val location: String, hadoop: Option[HadoopSettings]) 
 
 object Host {
 
+  /** For calls that touch no storage. */
+  def withoutTable: Host = new Host("", None)
+
   /** As in Spark's own sources, `options` add to the session's Hadoop settings. */
   def apply(spark: SparkSession, path: String, options: Map[String, String] = Map.empty): Host = {
     if (path.trim.isEmpty) throw ParkaException.invalid("the table's path is empty")
