@@ -113,7 +113,7 @@ fn widen(array: &ArrayRef, to: &DataType) -> Result<ArrayRef, ArrowError> {
     let cast = |array: &dyn Array, to| cast_with_options(array, to, &CastOptions { safe: false, ..Default::default() });
     match (array.data_type(), to) {
         // Hudi goes through the text, so that 0.1 stays 0.1.
-        (Float32, Float64) => cast(&cast(array, &Utf8)?, to),
+        (Float32, Float64 | Decimal128(..)) => cast(&cast(&cast(array, &Utf8)?, &Float64)?, to),
         (Float32, Utf8) => {
             let floats = array.as_primitive::<Float32Type>().iter();
             Ok(Arc::new(floats.map(|value| value.map(float_text)).collect::<StringArray>()))
@@ -136,6 +136,8 @@ fn widen(array: &ArrayRef, to: &DataType) -> Result<ArrayRef, ArrowError> {
         (from, Int32 | Int64 | Float32 | Float64 | Decimal128(..) | Utf8) if from.is_integer() => cast(array, to),
         (Decimal128(..) | Date32, Utf8)
         | (Utf8 | Binary | FixedSizeBinary(_), Utf8 | Binary | FixedSizeBinary(_))
+        | (Utf8, Date32 | Decimal128(..))
+        | (Float64, Decimal128(..))
         | (Int32, Date32)
         | (Date32 | Time32(_), Int32)
         | (Timestamp(..) | Time64(_), Int64) => cast(array, to),

@@ -10,6 +10,9 @@ use crate::{Result, WriteOptions};
 /// encode the rest costs less than to compress the changed pages with gzip.
 const RECODE_SHARE: f64 = 0.25;
 
+/// How much larger than the stored page one may be that is compressed in haste.
+const HASTE_GROWTH: f64 = 1.15;
+
 /// What becomes of one stored page.
 enum Outcome<'a> {
     Kept(&'a DataPage),
@@ -24,8 +27,9 @@ impl Chunk {
         if edits.is_empty() {
             return Ok(self);
         }
-        let encoder = PageEncoder { leaf, codec: self.codec() };
-        let splice = Splice { chunk: &self, encoder, options, dictionary: None, doubtful: Vec::new() };
+        let encoder = PageEncoder::new(leaf, self.codec());
+        let splice =
+            Splice { chunk: &self, encoder, hasty: encoder.hasty(), options, dictionary: None, doubtful: Vec::new() };
         match splice.run(edits, new)? {
             Some(chunk) => Ok(chunk),
             None => self.encode_anew(leaf, edits, new, options),
@@ -53,6 +57,8 @@ impl ChunkWriter {
 struct Splice<'a> {
     chunk: &'a Chunk,
     encoder: PageEncoder<'a>,
+    /// Until it has done badly on a page.
+    hasty: Option<PageEncoder<'a>>,
     options: &'a WriteOptions,
     /// Decoded when the first page of indices is. New values go at its end, so stored indices stay valid.
     dictionary: Option<Dictionary>,
@@ -79,9 +85,7 @@ impl<'a> Splice<'a> {
                 }
                 Some(_) if may_change >= recode_from || self.dictionary_is_outgrown() => return Ok(None),
                 Some(cells) if page.page.header.has_indices() => Outcome::Indices(cells),
-                Some(cells) => {
-                    Outcome::Encoded(self.cut(&cells).map(|part| self.encoder.values(&part)).collect::<Result<_>>()?)
-                }
+                Some(cells) => Outcome::Encoded(self.encode(&cells, page)?),
             });
         }
         self.assemble(outcomes).map(Some)
@@ -119,6 +123,18 @@ impl<'a> Splice<'a> {
         change.apply().map(Some)
     }
 
+    /// A page that is edited once is likely to be edited again, so speed counts for more than in a new one.
+    fn encode(&mut self, cells: &Cells, stored: &DataPage) -> Result<Vec<DataPage>> {
+        let ratio = |data: &DataPage| data.page.header.compressed as f64 / data.page.header.uncompressed as f64;
+        let encode = |part: Cells| {
+            let page = self.hasty.map(|hasty| hasty.values(&part)).transpose()?;
+            let page = page.filter(|page| ratio(page) <= ratio(stored) * HASTE_GROWTH);
+            self.hasty = self.hasty.filter(|_| page.is_some());
+            page.map_or_else(|| self.encoder.values(&part), Ok)
+        };
+        cut(cells, self.options).map(encode).collect()
+    }
+
     fn stored_entries(&self) -> usize {
         self.chunk.dictionary.as_ref().map_or(0, |page| page.header.values)
     }
@@ -126,13 +142,6 @@ impl<'a> Splice<'a> {
     /// Other writers fill a dictionary to the same limit as ours, so there is slack for it to grow beyond.
     fn dictionary_is_outgrown(&self) -> bool {
         self.dictionary.as_ref().is_some_and(|dictionary| dictionary.entries().bytes().len() > 2 * MAX_DICTIONARY_BYTES)
-    }
-
-    /// Edited rows as pages. One that has grown a little stays whole.
-    fn cut<'c>(&self, cells: &'c Cells) -> impl Iterator<Item = Cells<'c>> + use<'c> {
-        let (rows, bytes) = (self.options.page_rows, self.options.page_bytes);
-        let slack = if cells.rows() <= 2 * rows && cells.bytes() <= 2 * bytes { 2 } else { 1 };
-        cells.pages(slack * rows, slack * bytes)
     }
 
     fn assemble(mut self, mut outcomes: Vec<Outcome<'a>>) -> Result<Chunk> {
@@ -148,7 +157,7 @@ impl<'a> Splice<'a> {
                 Outcome::Kept(page) => pages.push(page.clone()),
                 Outcome::Encoded(encoded) => pages.extend(encoded),
                 Outcome::Indices(cells) => {
-                    for part in self.cut(&cells) {
+                    for part in cut(&cells, self.options) {
                         pages.push(self.encoder.indices(&part, &dictionary)?);
                     }
                 }
@@ -207,4 +216,11 @@ impl<'a> Splice<'a> {
         }
         Ok(Dictionary::new(dictionary.entries().take(used())?))
     }
+}
+
+/// Edited rows as pages. One that has grown a little stays whole.
+fn cut<'a>(cells: &'a Cells, options: &WriteOptions) -> impl Iterator<Item = Cells<'a>> + use<'a> {
+    let (rows, bytes) = (options.page_rows, options.page_bytes);
+    let slack = if cells.rows() <= 2 * rows && cells.bytes() <= 2 * bytes { 2 } else { 1 };
+    cells.pages(slack * rows, slack * bytes)
 }

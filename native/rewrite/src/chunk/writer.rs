@@ -138,7 +138,7 @@ impl ChunkWriter {
     }
 
     fn encoder(&self) -> PageEncoder<'_> {
-        PageEncoder { leaf: &self.leaf, codec: self.options.codec }
+        PageEncoder::new(&self.leaf, self.options.codec)
     }
 }
 

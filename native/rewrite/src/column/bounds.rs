@@ -1,6 +1,8 @@
 //! The least and greatest value of a page or a chunk, as Parquet's statistics give them.
 
-use super::{Kind, Values, word_at};
+use std::ops::Range;
+
+use super::{Kind, Values, bytes_at};
 
 /// Longer text and binary bounds are cut to about this many bytes.
 const MAX_BOUND: usize = 64;
@@ -90,15 +92,21 @@ fn floats<const N: usize>(bytes: &[u8], read: impl Fn([u8; N]) -> f64, write: im
 /// The least and the greatest by their bytes, the first of which may be `signed`. Eight bytes from `skip` on are
 /// compared as one number, and the rest only on a tie.
 fn extremes<'a>(values: &'a Values, skip: usize, signed: bool) -> (&'a [u8], &'a [u8]) {
-    let data = values.parts().1;
-    let head = |index: usize| {
-        let span = values.span(index..index + 1);
-        let outside = u64::MAX.unbounded_shr(8 * (span.len() - skip).min(8) as u32);
-        (word_at(data, span.start + skip).swap_bytes() & !outside) ^ (u64::from(signed) << 63)
+    let (offsets, data) = values.parts();
+    let head = |span: Range<usize>| {
+        let outside = u64::MAX.unbounded_shr(8 * (span.end - span.start - skip).min(8) as u32);
+        (u64::from_be_bytes(bytes_at(data, span.start + skip)) & !outside) ^ (u64::from(signed) << 63)
     };
-    let (mut min, mut max) = ((head(0), 0), (head(0), 0));
-    for index in 1..values.len() {
-        let head = head(index);
+    match values.width() {
+        Some(width) => by_heads(values, (0..values.len()).map(|index| head(index * width..index * width + width))),
+        None => by_heads(values, offsets.windows(2).map(|ends| head(ends[0] as usize..ends[1] as usize))),
+    }
+}
+
+fn by_heads<'a>(values: &'a Values, mut heads: impl Iterator<Item = u64>) -> (&'a [u8], &'a [u8]) {
+    let first = heads.next().unwrap_or(0);
+    let (mut min, mut max) = ((first, 0), (first, 0));
+    for (index, head) in (1..).zip(heads) {
         if head <= min.0 && (head < min.0 || values.get(index) < values.get(min.1)) {
             min = (head, index);
         }

@@ -63,7 +63,7 @@ impl Cells<'_> {
     pub fn cut(&self, from: Cursor, rows: usize, bytes: usize) -> Cursor {
         let mut end = self.slot_after(from.slot, rows, self.slots().min(from.slot + bytes));
         let fitting = self.values.slice(from.value..self.values.len()).count_within(bytes);
-        if self.cursor_at(from, end).value - from.value > fitting {
+        if fitting < (end - from.slot).min(self.values.len() - from.value) {
             end = from.slot + position_of(&self.defs[from.slot..end], self.max_def, fitting);
         }
         self.cursor_at(from, self.slot_after(end.max(from.slot + 1), 0, self.slots()))
@@ -92,7 +92,8 @@ impl Cells<'_> {
 
     #[inline]
     fn cursor_at(&self, from: Cursor, slot: usize) -> Cursor {
-        Cursor { slot, value: from.value + count(&self.defs[from.slot..slot], self.max_def) }
+        let passed = &self.defs[from.slot..slot];
+        Cursor { slot, value: from.value + if self.nulls() == 0 { passed.len() } else { count(passed, self.max_def) } }
     }
 
     pub fn slice(&self, Range { start, end }: Range<Cursor>) -> Cells<'_> {

@@ -13,16 +13,17 @@ pub use dictionary::{Dictionary, INDEX_WIDTH, indices};
 use parquet::basic::Type;
 pub use shred::shred;
 pub use steps::{Change, RowEdits};
-pub use values::{Values, word_at};
+pub use values::{Values, bytes_at};
 
 /// What a leaf's values are, as far as encoding and ordering them goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Kind {
     Boolean,
     Int32,
     Int64,
     Float,
     Double,
+    #[default]
     Text,
     Binary,
     Fixed(usize),
@@ -56,7 +57,7 @@ impl Kind {
 }
 
 /// A primitive column of a file.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Leaf {
     pub path: Vec<String>,
     pub kind: Kind,
@@ -64,4 +65,6 @@ pub struct Leaf {
     pub max_rep: u8,
     /// Its values are known to differ.
     pub unique: bool,
+    /// Its readers do not know the delta encodings.
+    pub without_deltas: bool,
 }

@@ -10,6 +10,7 @@ use crate::{Error, Result};
 #[derive(Clone, Debug)]
 pub struct Values<'a> {
     width: Option<usize>,
+    len: usize,
     /// Without a width, value `i` is `data[offsets[i]..offsets[i + 1]]`.
     offsets: Cow<'a, [i32]>,
     data: Cow<'a, [u8]>,
@@ -17,15 +18,17 @@ pub struct Values<'a> {
 
 impl<'a> Values<'a> {
     pub fn empty(width: Option<usize>) -> Self {
-        Self { width, offsets: Cow::Borrowed(&[0]), data: Cow::Borrowed(&[]) }
+        Self { width, len: 0, offsets: Cow::Borrowed(&[0]), data: Cow::Borrowed(&[]) }
     }
 
     pub fn fixed(width: usize, data: impl Into<Cow<'a, [u8]>>) -> Self {
-        Self { data: data.into(), ..Self::empty(Some(width)) }
+        let data = data.into();
+        Self { len: data.len() / width, data, ..Self::empty(Some(width)) }
     }
 
     pub fn variable(offsets: impl Into<Cow<'a, [i32]>>, data: impl Into<Cow<'a, [u8]>>) -> Self {
-        Self { width: None, offsets: offsets.into(), data: data.into() }
+        let offsets = offsets.into();
+        Self { width: None, len: offsets.len() - 1, offsets, data: data.into() }
     }
 
     pub fn width(&self) -> Option<usize> {
@@ -33,7 +36,7 @@ impl<'a> Values<'a> {
     }
 
     pub fn len(&self) -> usize {
-        self.width.map_or(self.offsets.len() - 1, |width| self.data.len() / width)
+        self.len
     }
 
     /// The offsets of values without a width, and the bytes that they point into.
@@ -72,7 +75,8 @@ impl<'a> Values<'a> {
     }
 
     pub fn into_owned(self) -> Values<'static> {
-        Values { width: self.width, offsets: self.offsets.into_owned().into(), data: self.data.into_owned().into() }
+        let (offsets, data) = (self.offsets.into_owned().into(), self.data.into_owned().into());
+        Values { width: self.width, len: self.len, offsets, data }
     }
 
     /// How many of the first values fit in `bytes`.
@@ -94,6 +98,7 @@ impl<'a> Values<'a> {
                 offsets.extend(from.offsets[range.start + 1..=range.end].iter().map(|end| end.wrapping_add(shift)));
             }
             data.extend_from_slice(&from.data[span]);
+            self.len += range.len();
         }
         if data.len() > i32::MAX as usize {
             return Err(Error::Unsupported("more than 2 GB of one column's values in a page".into()));
@@ -116,16 +121,16 @@ impl<'a> Values<'a> {
         let end = self.span(0..count).end;
         self.data.to_mut().truncate(end);
         self.offsets.to_mut().truncate(count + 1);
+        self.len = count;
     }
 }
 
-/// The eight bytes from `at` on, least significant first. Bytes past the end count as zero.
-#[inline]
-pub fn word_at(data: &[u8], at: usize) -> u64 {
+/// The `N` bytes from `at` on, as one load. Bytes past the end count as zero.
+#[inline(always)]
+pub fn bytes_at<const N: usize>(data: &[u8], at: usize) -> [u8; N] {
     #[cold]
-    fn near_end(rest: &[u8]) -> u64 {
-        rest.iter().rfold(0, |word, byte| word << 8 | u64::from(*byte))
+    fn near_end<const N: usize>(data: &[u8], at: usize) -> [u8; N] {
+        std::array::from_fn(|index| data.get(at + index).copied().unwrap_or(0))
     }
-    let rest = data.get(at..).unwrap_or_default();
-    rest.first_chunk().map_or_else(|| near_end(rest), |word| u64::from_le_bytes(*word))
+    data.get(at..at + N).and_then(|bytes| bytes.try_into().ok()).unwrap_or_else(|| near_end(data, at))
 }

@@ -4,9 +4,11 @@
 //! in Arrow, and compress faster than with `PLAIN`'s lengths between them. `DELTA_LENGTH_BYTE_ARRAY` is meant for
 //! that, but Spark 3.3 cannot read it.
 
+use std::ops::Range;
+
 use super::{Input, delta};
 use crate::Result;
-use crate::column::{Values, word_at};
+use crate::column::{Values, bytes_at};
 use crate::error::ensure;
 
 /// Longer repeats are left to the codec, so that a page's size tells a reader how much memory its values need.
@@ -19,60 +21,65 @@ const WIDE: usize = 16;
 /// Returns the number of leading bytes that all of the values are known to have in common.
 pub fn encode(offsets: &[i32], data: &[u8], out: &mut Vec<u8>) -> usize {
     let count = offsets.len() - 1;
-    let shared_by = |three: &[i32]| shared(data, three[0] as usize, three[1] as usize, three[2] as usize);
-    let sampled: usize = offsets.windows(3).step_by(count / SAMPLES + 1).map(shared_by).sum();
-    let mut lengths: Vec<i32> = offsets.windows(2).map(|two| two[1] - two[0]).collect();
-    let mut prefixes = vec![0u8; count];
+    let span = |ends: &[i32]| ends[0] as usize..ends[1] as usize;
+    let sample = offsets.windows(3).step_by(count / SAMPLES + 1);
+    let sampled: usize = sample.map(|ends| shared(data, span(ends), span(&ends[1..]))).sum();
     let bytes = &data[offsets[0] as usize..offsets[count] as usize];
     if sampled <= 2 * SAMPLES.min(count) {
-        delta::encode(&prefixes, i64::from, out);
-        delta::encode(&lengths, i64::from, out);
+        delta::encode_zeros(count, out);
+        delta::encode(
+            &offsets[1..].iter().zip(offsets).map(|(end, start)| end - start).collect::<Vec<_>>(),
+            |it| it,
+            out,
+        );
         out.extend_from_slice(bytes);
         return 0;
     }
-    prefixes[1..].iter_mut().zip(offsets.windows(3)).for_each(|(prefix, three)| *prefix = shared_by(three) as u8);
-    lengths.iter_mut().zip(&prefixes).for_each(|(length, prefix)| *length -= i32::from(*prefix));
-    delta::encode(&prefixes, i64::from, out);
-    delta::encode(&lengths, i64::from, out);
-    let mut at = out.len();
-    out.resize(at + lengths.iter().sum::<i32>() as usize + WIDE, 0);
-    for (end, length) in offsets[1..].iter().zip(&lengths) {
-        copy(&data[(end - length) as usize..], &mut out[at..], *length as usize);
-        at += *length as usize;
+    let (mut prefixes, mut lengths, mut before) = (vec![0; count], vec![0; count], 0..0);
+    let (mut rests, mut at) = (vec![0; bytes.len() + WIDE], 0);
+    for (value, (prefix, length)) in offsets.windows(2).map(span).zip(prefixes.iter_mut().zip(&mut lengths)) {
+        let same = shared(data, std::mem::replace(&mut before, value.clone()), value.clone());
+        let rest = value.start + same..value.end;
+        (*prefix, *length) = (same as i32, (rest.end - rest.start) as i32);
+        at += copy(data, rest, &mut rests[at..]);
     }
-    out.truncate(at);
-    prefixes[1..].iter().copied().min().map_or(0, usize::from)
+    delta::encode(&prefixes, |it| it, out);
+    delta::encode(&lengths, |it| it, out);
+    out.extend_from_slice(&rests[..at]);
+    prefixes[1..].iter().copied().min().unwrap_or(0) as usize
 }
 
-/// How many leading bytes `data[first..second]` and `data[second..end]` have in common.
-#[inline]
-fn shared(data: &[u8], first: usize, second: usize, end: usize) -> usize {
-    let limit = (second - first).min(end - second).min(MAX_SHARED);
-    let mut same = 0;
-    while same < limit {
-        let differ = word_at(data, first + same) ^ word_at(data, second + same);
-        if differ != 0 {
-            return limit.min(same + differ.trailing_zeros() as usize / 8);
-        }
-        same += 8;
+/// How many leading bytes two values have in common.
+#[inline(always)]
+fn shared(data: &[u8], one: Range<usize>, other: Range<usize>) -> usize {
+    let limit = (one.end - one.start).min(other.end - other.start).min(MAX_SHARED);
+    let differ = |at| {
+        u128::from_le_bytes(bytes_at(data, one.start + at)) ^ u128::from_le_bytes(bytes_at(data, other.start + at))
+    };
+    let (mut same, mut bits) = (0, differ(0));
+    while bits == 0 && same + WIDE < limit {
+        same += WIDE;
+        bits = differ(same);
     }
-    limit
+    limit.min(same + bits.trailing_zeros() as usize / 8)
 }
 
-/// Copies `length` bytes, and may change up to [`WIDE`] bytes of `to`.
-#[inline]
-fn copy(from: &[u8], to: &mut [u8], length: usize) {
-    match (from.first_chunk::<WIDE>(), to.first_chunk_mut()) {
-        (Some(from), Some(to)) if length <= WIDE => *to = *from,
-        _ => to[..length].copy_from_slice(&from[..length]),
+/// Copies a part of `data`, and returns its length. Up to [`WIDE`] bytes of `to` change.
+#[inline(always)]
+fn copy(data: &[u8], part: Range<usize>, to: &mut [u8]) -> usize {
+    let length = part.end - part.start;
+    match to.first_chunk_mut::<WIDE>() {
+        Some(to) if length <= WIDE => *to = bytes_at(data, part.start),
+        _ => to[..length].copy_from_slice(&data[part]),
     }
+    length
 }
 
 pub fn decode<'a>(input: &mut Input<'a>, count: usize) -> Result<Values<'a>> {
     let prefixes = delta::decode(input, count, |length| length as u32)?;
     let lengths = delta::decode(input, count, |length| length as u32)?;
     let total = |lengths: &[u32]| lengths.iter().map(|length| *length as usize).sum::<usize>();
-    let (mut rests, shared) = (input.take(total(&lengths))?, total(&prefixes));
+    let (rests, shared) = (input.take(total(&lengths))?, total(&prefixes));
     let size = rests.len() + shared;
     ensure(size <= i32::MAX as usize, "a page's values are too long")?;
     let (mut offsets, mut end) = (Vec::with_capacity(count + 1), 0);
@@ -84,12 +91,14 @@ pub fn decode<'a>(input: &mut Input<'a>, count: usize) -> Result<Values<'a>> {
     if shared == 0 {
         return Ok(Values::variable(offsets, rests));
     }
-    let (mut data, mut before, mut at) = (vec![0; size + WIDE], 0, 0);
+    let (mut data, mut before, mut at, mut rest) = (vec![0; size + WIDE], 0, 0, 0);
     for (prefix, length) in prefixes.iter().zip(&lengths).map(|(prefix, length)| (*prefix as usize, *length as usize)) {
         ensure(prefix <= at - before, "a value shares more bytes than the one before it has")?;
-        data.copy_within(before..before + prefix, at);
-        copy(rests, &mut data[at + prefix..], length);
-        (rests, before, at) = (&rests[length..], at, at + prefix + length);
+        for done in (0..prefix).step_by(WIDE) {
+            data.copy_within(before + done..before + done + WIDE, at + done);
+        }
+        copy(rests, rest..rest + length, &mut data[at + prefix..]);
+        (rest, before, at) = (rest + length, at, at + prefix + length);
     }
     Ok(Values::variable(offsets, data))
 }

@@ -5,7 +5,7 @@ use std::io::Cursor;
 
 use libdeflater::CompressionLvl;
 use parquet::basic::CompressionCodec;
-use zstd::zstd_safe::{self, CCtx, DCtx};
+use zstd::zstd_safe::{self, CCtx, CParameter, DCtx, ResetDirective};
 
 use crate::encoding::Input;
 use crate::{Codec, Error, Result};
@@ -43,12 +43,23 @@ impl TryFrom<CompressionCodec> for Codec {
     }
 }
 
-/// `uniform` says that a sample of the body speaks for all of it, as it does not where long values may repeat.
-pub fn compress(codec: Codec, body: &[u8], uniform: bool) -> Result<Vec<u8>> {
+/// How hard zstd tries.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Effort {
+    Full,
+    /// For numbers. A sample would not show that long values repeat.
+    IfSampleShrinks,
+    /// Huffman codes, and next to no search for repeats, which takes most of the time.
+    NoSearch,
+}
+
+pub fn compress(codec: Codec, body: &[u8], effort: Effort) -> Result<Vec<u8>> {
     Ok(match codec {
         Codec::Uncompressed => body.to_vec(),
-        Codec::Zstd if uniform && !sample_shrinks(body)? => zstd_stored(body),
-        Codec::Zstd => zstd(body)?,
+        Codec::Zstd if effort == Effort::IfSampleShrinks && !sample_shrinks(body)? => zstd_stored(body),
+        // With the least table and the longest match, zstd finds nothing and skips ahead ever faster.
+        Codec::Zstd if effort == Effort::NoSearch => zstd(body, &[CParameter::HashLog(6), CParameter::MinMatch(7)])?,
+        Codec::Zstd => zstd(body, &[])?,
         Codec::Snappy => snap::raw::Encoder::new().compress_vec(body).map_err(std::io::Error::other)?,
         Codec::Gzip => {
             let mut compressor = libdeflater::Compressor::new(CompressionLvl::default());
@@ -70,9 +81,15 @@ pub fn compress(codec: Codec, body: &[u8], uniform: bool) -> Result<Vec<u8>> {
     })
 }
 
-fn zstd(body: &[u8]) -> Result<Vec<u8>> {
+fn zstd(body: &[u8], parameters: &[CParameter]) -> Result<Vec<u8>> {
     let mut out = Vec::with_capacity(zstd_safe::compress_bound(body.len()));
-    let result = ZSTD_COMPRESSOR.with_borrow_mut(|context| context.compress(&mut out, body, ZSTD_LEVEL));
+    let result = ZSTD_COMPRESSOR.with_borrow_mut(|context| {
+        context.reset(ResetDirective::SessionAndParameters)?;
+        for parameter in [CParameter::CompressionLevel(ZSTD_LEVEL)].iter().chain(parameters) {
+            context.set_parameter(*parameter)?;
+        }
+        context.compress2(&mut out, body)
+    });
     result.map_err(|code| std::io::Error::other(zstd_safe::get_error_name(code)))?;
     Ok(out)
 }
@@ -83,7 +100,7 @@ fn sample_shrinks(body: &[u8]) -> Result<bool> {
     }
     let pieces = body.chunks_exact(body.len() / SAMPLE_PIECES).map(|part| &part[part.len() - SAMPLE_PIECE..]);
     let sample = pieces.collect::<Vec<_>>().concat();
-    Ok(zstd(&sample)?.len() < sample.len() - sample.len() / 16)
+    Ok(zstd(&sample, &[])?.len() < sample.len() - sample.len() / 16)
 }
 
 /// A zstd frame of raw blocks. The codec belongs to the whole chunk, so this is how one page goes uncompressed.

@@ -28,6 +28,7 @@ impl Page {
             Encoding::PLAIN => true,
             Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY => leaf.kind != Kind::Boolean,
             Encoding::RLE => leaf.kind == Kind::Boolean,
+            _ if leaf.without_deltas => false,
             Encoding::DELTA_BINARY_PACKED => matches!(leaf.kind, Kind::Int32 | Kind::Int64),
             Encoding::DELTA_BYTE_ARRAY => {
                 matches!(leaf.kind, Kind::Text | Kind::Binary | Kind::Fixed(_) | Kind::Decimal(_))

@@ -2,7 +2,7 @@
 
 use parquet::basic::Encoding;
 
-use super::compress::compress;
+use super::compress::{Effort, compress};
 use super::{DataPage, Form, Header, Page};
 use crate::column::{Bounds, Cells, Dictionary, INDEX_WIDTH, Kind, Leaf, Values};
 use crate::encoding::{bit_width, delta, hybrid, plain, prefix};
@@ -13,19 +13,31 @@ use crate::{Codec, Error, Result};
 pub struct PageEncoder<'a> {
     pub leaf: &'a Leaf,
     pub codec: Codec,
+    effort: Effort,
 }
 
-impl PageEncoder<'_> {
+impl<'a> PageEncoder<'a> {
+    pub fn new(leaf: &'a Leaf, codec: Codec) -> Self {
+        let is_number = leaf.kind.width().is_some_and(|width| width <= 16);
+        Self { leaf, codec, effort: if is_number { Effort::IfSampleShrinks } else { Effort::Full } }
+    }
+
+    /// An encoder that takes a third of the time over text, and may make its pages larger.
+    pub fn hasty(self) -> Option<Self> {
+        (self.codec == Codec::Zstd && self.effort == Effort::Full).then_some(Self { effort: Effort::NoSearch, ..self })
+    }
+
     pub fn values(&self, cells: &Cells) -> Result<DataPage> {
         let (values, kind, mut body) = (&cells.values, self.leaf.kind, self.levels(cells));
-        let (encoding, bounds) = if kind.width().is_none() && values.len() > 0 {
+        let (encoding, bounds) = if kind.width().is_none() && values.len() > 0 && !self.leaf.without_deltas {
             let (offsets, data) = values.parts();
             let common = prefix::encode(offsets, data, &mut body);
             (Encoding::DELTA_BYTE_ARRAY, Bounds::of(values, kind, common))
         } else {
             let bounds = Bounds::of(values, kind, 0);
             let as_deltas = match kind {
-                Kind::Int32 => put_deltas(values, &bounds, |bytes| i32::from_le_bytes(bytes).into(), &mut body),
+                _ if self.leaf.without_deltas => false,
+                Kind::Int32 => put_deltas(values, &bounds, i32::from_le_bytes, &mut body),
                 Kind::Int64 => put_deltas(values, &bounds, i64::from_le_bytes, &mut body),
                 _ => false,
             };
@@ -78,8 +90,8 @@ impl PageEncoder<'_> {
     }
 
     fn seal(&self, form: Form, encoding: Encoding, values: usize, body: &[u8]) -> Result<Page> {
-        let uniform = encoding == Encoding::RLE_DICTIONARY || self.leaf.kind.width().is_some_and(|width| width <= 16);
-        let stored = compress(self.codec, body, uniform)?;
+        let effort = if encoding == Encoding::RLE_DICTIONARY { Effort::IfSampleShrinks } else { self.effort };
+        let stored = compress(self.codec, body, effort)?;
         let (uncompressed, compressed) = (body.len(), stored.len());
         let header = Header { form, encoding, values, uncompressed, compressed, crc: Some(crc32fast::hash(&stored)) };
         let mut bytes = Vec::with_capacity(compressed + 48);
@@ -102,14 +114,14 @@ fn put_sized(out: &mut Vec<u8>, put: impl FnOnce(&mut Vec<u8>)) {
 }
 
 /// Writes integers as differences, and says so, unless these could be as wide as the integers themselves.
-fn put_deltas<const N: usize>(
+fn put_deltas<const N: usize, I: delta::Integer>(
     values: &Values,
     bounds: &Bounds,
-    number: impl Fn([u8; N]) -> i64,
+    number: impl Fn([u8; N]) -> I,
     out: &mut Vec<u8>,
 ) -> bool {
     let Bounds::Known { min, max } = bounds else { return false };
-    let range = number(max.as_chunks().0[0]).abs_diff(number(min.as_chunks().0[0]));
+    let range = number(max.as_chunks().0[0]).into().abs_diff(number(min.as_chunks().0[0]).into());
     let narrow = bit_width(range) < 8 * N - 2;
     if narrow {
         delta::encode(values.bytes().as_chunks().0, number, out);

@@ -22,6 +22,9 @@ use crate::{ParquetFile, Result, conform};
 /// A batch ends at this many rows, or at about this many bytes.
 const BATCH_ROWS: usize = 8192;
 const BATCH_BYTES: usize = 16 << 20;
+/// Single pages are fetched if there are this many rows to each run of chosen ones. With more runs the `parquet`
+/// crate decodes the rows between them too.
+const SPARSE: usize = 128;
 
 impl ParquetFile {
     /// The rows as `schema`, by the rules of [`conform`]: all of them, or those of `rows`, which ascend. One row
@@ -107,7 +110,8 @@ impl GroupReader {
         if leaves.is_empty() {
             return Ok(Self::absent(file, schema, rows_left));
         }
-        let pages = fetch_pages(file, held, group, &leaves, rows)?;
+        let is_sparse = |rows: &&[usize]| rows.chunk_by(|row, next| row + 1 == *next).count() * SPARSE < group_rows;
+        let pages = fetch_pages(file, held, group, &leaves, rows.filter(is_sparse))?;
         let row_bytes: Result<usize> = pages.iter().map(|(leaf, pages)| row_bytes(file, group, *leaf, pages)).sum();
         let batch_rows = (BATCH_BYTES / row_bytes?.max(1)).clamp(1, BATCH_ROWS).min(rows_left);
         let selection =

@@ -23,7 +23,7 @@ impl ParquetFile {
             return Err(Error::column(column, format!("it holds {}, not text", fields[index].data_type())));
         }
         let max_def = fields[index].is_nullable().into();
-        let leaf = Leaf { path: vec![column.into()], kind: Kind::Text, max_def, max_rep: 0, unique: false };
+        let leaf = Leaf { path: vec![column.into()], kind: Kind::Text, max_def, ..Leaf::default() };
         let mut search = Search { file: self, index: self.leaves(index).start, leaf, keys, found: Vec::new() };
 
         let groups: Vec<_> = self.groups().filter(|group| search.may_be_in(*group)).collect();
@@ -112,7 +112,7 @@ impl Search<'_> {
         let matched = |(value, key): (usize, Option<u32>)| Some((value, key?));
         let matches: Vec<_> = match page.header.has_indices() {
             true => indices(&cells.values).map(|index| entry_keys[index]).enumerate().filter_map(matched).collect(),
-            false => cells.values.iter().map(|key| self.keys.position(key)).enumerate().filter_map(matched).collect(),
+            false => self.keys.matches(&cells.values),
         };
         let has_nulls = cells.nulls() > 0;
         let rows: Vec<_> = (0..cells.slots()).take_while(|_| has_nulls).filter(|row| cells.defs[*row] > 0).collect();

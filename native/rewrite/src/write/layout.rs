@@ -56,7 +56,7 @@ impl Layout {
                 options.constants.iter().find(|(name, _)| name == field.name()).map(|(_, text)| text.clone());
             let unique = options.unique.contains(field.name());
             let mut leaves = Vec::new();
-            let root = Leaf { path: Vec::new(), kind: Kind::Text, max_def: 0, max_rep: 0, unique };
+            let root = Leaf { unique, without_deltas: !options.deltas, ..Leaf::default() };
             layout.add(field.name(), field, &root, &mut leaves)?;
             layout.columns.push(Column { field: field.clone(), leaves, constant });
         }

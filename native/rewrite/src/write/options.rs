@@ -26,6 +26,9 @@ pub type Cancel = Arc<dyn Fn() -> io::Result<()> + Send + Sync>;
 pub struct WriteOptions {
     /// For what is encoded. Copied bytes keep the codec they have.
     pub codec: Codec,
+    /// Whether the file may have pages in the delta encodings, which Spark reads from 3.3 on. If not, stored ones are
+    /// encoded anew.
+    pub deltas: bool,
     /// The cores to use. With one, all work is done on the caller's thread.
     pub threads: usize,
     /// Top-level text columns that hold one value in every row of the file, spliced rows included.
@@ -45,6 +48,7 @@ impl Default for WriteOptions {
     fn default() -> Self {
         Self {
             codec: Codec::default(),
+            deltas: true,
             threads: 1,
             constants: Vec::new(),
             unique: Vec::new(),

@@ -94,7 +94,7 @@ impl<W: Write> Output<W> {
         let mut entries = Vec::new();
         for (mut chunks, column) in group.columns.into_iter().zip(&layout.columns) {
             if let Some(text) = &column.constant {
-                chunks.push(Chunk::constant(PageEncoder { leaf: &column.leaves[0], codec }, text, group.rows)?);
+                chunks.push(Chunk::constant(PageEncoder::new(&column.leaves[0], codec), text, group.rows)?);
             }
             for (chunk, leaf) in chunks.iter().zip(&column.leaves) {
                 entries.push(self.put_chunk(chunk, leaf)?);

@@ -49,6 +49,7 @@ fn random_options(rng: &mut Rng) -> WriteOptions {
     let codecs = [Codec::Zstd, Codec::Zstd, Codec::Snappy, Codec::Gzip, Codec::Lz4, Codec::Lz4Raw, Codec::Uncompressed];
     WriteOptions {
         codec: rng.choice(codecs).unwrap(),
+        deltas: rng.u8(..5) > 0,
         unique: rng.bool().then(|| "c0".into()).into_iter().collect(),
         row_group_rows: rng.choice([90, 400, 10_000]).unwrap(),
         page_rows: rng.choice([7, 40, 300]).unwrap(),

@@ -86,6 +86,19 @@ fn a_gzip_chunk_becomes_zstd_only_if_much_of_it_changes() {
 }
 
 #[test]
+fn a_file_for_old_readers_has_no_delta_pages_even_from_a_stored_file() {
+    let stored = batch([("id", longs(0..500)), ("name", rows(0..500).column(1).clone())]);
+    let has_deltas = |file| {
+        let group = metadata(file).row_group(0).clone();
+        [0, 1].map(|leaf| group.column(leaf).encodings().any(|encoding| encoding.to_string().starts_with("DELTA")))
+    };
+    let (file, options) = (write(&stored, &small_pages()), WriteOptions { deltas: false, ..small_pages() });
+    let spliced = upsert(&file, &stored.schema(), &Edits::default(), None, &options).0;
+    assert_eq!([has_deltas(&file), has_deltas(&spliced)], [[true; 2], [false; 2]]);
+    audit(&spliced, &stored);
+}
+
+#[test]
 fn an_evolved_schema_re_encodes_only_the_columns_that_differ() {
     let names = rows(0..500).column(1).clone();
     let stored = batch([
