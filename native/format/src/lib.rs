@@ -13,5 +13,6 @@ pub mod names;
 pub mod plans;
 pub mod properties;
 pub mod schema;
+mod wire;
 
 pub use error::{Error, Result};

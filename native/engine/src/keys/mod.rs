@@ -80,7 +80,7 @@ impl KeyGenerator {
     /// The distinct partition paths, and for each row the position of its own.
     pub fn partitions(&self, batch: &RecordBatch) -> Result<(Vec<String>, Vec<u32>)> {
         let (paths, rows) = self.partitioner.paths(batch, &self.zone)?;
-        paths.iter().try_for_each(|path| check_partition_path(path))?;
+        paths.iter().try_for_each(|path| self.partitioner.check(path))?;
         Ok((paths, rows))
     }
 }

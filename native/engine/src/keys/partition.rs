@@ -26,6 +26,8 @@ pub(super) struct Partitioner {
     pub fields: Vec<PartitionField>,
     pub hive_style: bool,
     pub url_encode: bool,
+    /// Whether the files leave the values out, so that the path is their only record.
+    pub is_read_back: bool,
     pub time: TimeSpelling,
 }
 
@@ -70,6 +72,17 @@ impl Partitioner {
             rows.push(position as u32);
         }
         Ok((paths, rows))
+    }
+
+    pub fn check(&self, path: &str) -> Result<()> {
+        if self.is_read_back && self.fields.len() > 1 && path.split('/').count() > self.fields.len() {
+            return Err(Error::invalid(format!(
+                "the partition path `{path}` has a slash within a value, so it cannot stand for the columns that the \
+                 table drops; set `{}` to `true` on a new table, or change the value",
+                URL_ENCODE.key()
+            )));
+        }
+        check_partition_path(path)
     }
 
     fn write_level(&self, field: &PartitionField, cells: &Cells, value: &str, path: &mut String) {

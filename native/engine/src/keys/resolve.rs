@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 use parka_format::config::{self, TableConfig};
 
 use super::partition::{PartitionField, Partitioner};
-use super::text::{TimeSpelling, locate};
+use super::text::TimeSpelling;
 use super::timestamp::TimeFormat;
 use super::{GeneratorKind, KeyFormat, KeyGenerator, Zone};
 use crate::options::keys::{
@@ -14,6 +14,7 @@ use crate::options::keys::{
     INPUT_ZONE, OUTPUT_FORMAT, OUTPUT_ZONE, PARTITION_PATH, RECORD_KEY, SCALAR_UNIT, TIMESTAMP_TYPE, URL_ENCODE, ZONE,
 };
 use crate::options::{Opt, Options, Spec, Value};
+use crate::schema::FieldPath;
 use crate::schema::spark::sql_name;
 use crate::{Error, Result};
 
@@ -92,6 +93,7 @@ impl KeyGenerator {
             fields: partition_fields.iter().map(partition_field).collect::<Result<_>>()?,
             hive_style: options.get(&HIVE_STYLE)?,
             url_encode: options.get(&URL_ENCODE)?,
+            is_read_back: config.flag(config::DROP_PARTITION_COLUMNS),
             time,
         };
         if !partition_fields.is_empty() {
@@ -147,13 +149,13 @@ impl KeyGenerator {
         let plain_partitions = self.partitioner.fields.iter().filter(|field| field.format.is_none());
         for name in self.key.fields.iter().chain(plain_partitions.map(|field| &field.name)) {
             let Some((before, after)) = type_of(before, name).zip(type_of(after, name)) else { continue };
-            let keeps_text = match (before, after) {
+            let keeps_text = match (&before, &after) {
                 (DataType::Decimal128(_, before), DataType::Decimal128(_, after)) => before == after,
                 (DataType::Int32, DataType::Int64) | (_, DataType::Utf8) => true,
                 _ => before == after,
             };
             if !keeps_text {
-                let (before, after) = (sql_name(before), sql_name(after));
+                let (before, after) = (sql_name(&before), sql_name(&after));
                 return Err(Error::invalid(format!(
                     "`{name}` is part of the record key or the partition path, whose text would change if its type \
                      were widened from {before} to {after}; cast it to {before}"
@@ -164,17 +166,13 @@ impl KeyGenerator {
     }
 }
 
-pub(super) fn type_of<'a>(schema: &'a Schema, name: &str) -> Option<&'a DataType> {
-    locate(schema.fields(), name, "").ok()?.pop().map(|(_, field)| field.data_type())
+pub(super) fn type_of(schema: &Schema, name: &str) -> Option<DataType> {
+    Some(FieldPath::resolve(schema, name, "").ok()?.data_type().clone())
 }
 
 /// Hudi matches names exactly, so a new table records them as its schema has them.
 fn as_in_schema(schema: &Schema, name: &str, role: &str) -> Result<String> {
-    Ok(locate(schema.fields(), name, role)?
-        .iter()
-        .map(|(_, field)| field.name().as_str())
-        .collect::<Vec<_>>()
-        .join("."))
+    Ok(FieldPath::resolve(schema, name, role)?.name())
 }
 
 fn differs(key: &str, given: &str, recorded: &str) -> Error {

@@ -280,10 +280,11 @@ fn partition_values_are_read_back_from_their_path() {
         ("none", texts([None])),
         ("day", Arc::new(Date32Array::from(vec![19724]))),
         ("small", Arc::new(decimal)),
+        ("bytes", Arc::new(BinaryArray::from(vec![&[0u8, 0xab][..]]))),
         ("at", Arc::new(TimestampMicrosecondArray::from(vec![1_120_000]).with_timezone("UTC"))),
     ]);
     let read_back = |style| {
-        let job = format!("by=text,none,day,small,at & {style}");
+        let job = format!("by=text,none,day,small,bytes,at & {style}");
         let (paths, _) = resolve(&job, &new_config(6), &rows, None)?.partitions(&rows)?;
         PathReader::new(&table(&job, 6, &rows), &TimeZone::fixed(offset(1))).values(&paths[0], &rows.schema())
     };
@@ -291,4 +292,8 @@ fn partition_values_are_read_back_from_their_path() {
         assert_eq!(read_back(style).unwrap().columns(), rows.columns());
     }
     assert_refused(read_back(""), "does not have one value for each");
+
+    let mut dropping = new_config(6);
+    dropping.set(parka_format::config::DROP_PARTITION_COLUMNS, true);
+    assert_refused(spell(resolve("by=text,day", &dropping, &rows, None), &rows), "a slash within a value");
 }

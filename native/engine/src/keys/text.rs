@@ -5,15 +5,14 @@ use arrow_array::types::{Decimal128Type, Float32Type, Float64Type, Int64Type};
 use arrow_array::{Array, ArrayRef, BinaryArray, BooleanArray, RecordBatch, StringArray};
 use arrow_buffer::{NullBuffer, ScalarBuffer};
 use arrow_cast::cast;
-use arrow_schema::{DataType, Field, Fields, TimeUnit};
+use arrow_schema::{DataType, TimeUnit};
 use jiff::tz::TimeZone;
 use parka_rewrite::write_float;
 use serde::{Deserialize, Serialize};
 
 use super::zone::{MILLIS_PER_DAY, Moment, Zone};
-use crate::schema::find_field;
-use crate::schema::spark::sql_name;
-use crate::{Error, Result};
+use crate::Result;
+use crate::schema::FieldPath;
 
 /// Hudi's write paths disagree about timestamps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,36 +25,8 @@ pub(super) enum TimeSpelling {
     Sql,
 }
 
-/// The way to a field that may lie inside structs: each field on it, with its position among its siblings.
-pub(super) fn locate<'a>(mut fields: &'a Fields, name: &str, role: &str) -> Result<Vec<(usize, &'a Field)>> {
-    let mut way: Vec<(usize, &Field)> = Vec::new();
-    for part in name.split('.') {
-        let found = match way.last().map(|(_, parent)| parent.data_type()) {
-            None => find_field(fields, part),
-            Some(DataType::Struct(children)) => {
-                fields = children;
-                find_field(fields, part)
-            }
-            Some(_) => None,
-        };
-        let (position, field) = found.ok_or_else(|| {
-            let known = fields.iter().map(|field| field.name().as_str()).collect::<Vec<_>>().join(", ");
-            Error::invalid(format!("the {role} field `{name}` is not among the DataFrame's columns ({known})"))
-        })?;
-        way.push((position, field));
-    }
-    match way.last().map(|(_, field)| field.data_type()) {
-        Some(nested) if nested.is_nested() => Err(Error::invalid(format!(
-            "the {role} field `{name}` is {}, but must have a simple type; name a struct's field as `{name}.field`",
-            sql_name(nested)
-        ))),
-        _ => Ok(way),
-    }
-}
-
 pub(super) struct Cells<'z> {
     pub values: Values,
-    /// Includes the rows in which a struct around the field is null.
     nulls: Option<NullBuffer>,
     time: TimeSpelling,
     zone: &'z TimeZone,
@@ -75,14 +46,8 @@ pub(super) enum Values {
 
 impl<'z> Cells<'z> {
     pub fn of(batch: &RecordBatch, name: &str, role: &str, time: TimeSpelling, zone: &'z Zone) -> Result<Self> {
-        let way = locate(batch.schema_ref().fields(), name, role)?;
-        let mut array = batch.column(way[0].0);
-        let mut nulls = array.logical_nulls();
-        for (position, _) in &way[1..] {
-            array = array.as_struct().column(*position);
-            nulls = NullBuffer::union(nulls.as_ref(), array.logical_nulls().as_ref());
-        }
-        Ok(Self { values: Values::of(array)?, nulls, time, zone: &zone.0 })
+        let array = FieldPath::resolve(batch.schema_ref(), name, role)?.values(batch)?;
+        Ok(Self { values: Values::of(&array)?, nulls: array.logical_nulls(), time, zone: &zone.0 })
     }
 
     pub fn strings(&self) -> Option<&StringArray> {

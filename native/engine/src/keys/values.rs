@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, Int64Array, RecordBatch, RecordBatchOptions, StringArray, new_null_array};
+use arrow_array::{ArrayRef, BinaryArray, Int64Array, RecordBatch, RecordBatchOptions, StringArray, new_null_array};
 use arrow_cast::{CastOptions, cast, cast_with_options};
 use arrow_schema::{DataType, Schema, TimeUnit};
 use jiff::civil::DateTime;
@@ -92,7 +92,11 @@ impl PathReader {
                 })?;
                 cast(&Int64Array::from(vec![ticks]), data_type).ok()
             }
-            DataType::Binary | DataType::FixedSizeBinary(_) => None,
+            DataType::Binary | DataType::FixedSizeBinary(_) => {
+                let byte = |at| u8::from_str_radix(text.get(at..at + 2)?, 16).ok();
+                let bytes = (0..text.len()).step_by(2).map(byte).collect::<Option<Vec<_>>>()?;
+                cast(&BinaryArray::from_iter_values([bytes]), data_type).ok()
+            }
             _ => {
                 let text = if self.url_encoded { url_decode(text) } else { text.to_owned() };
                 let strict = CastOptions { safe: false, ..CastOptions::default() };

@@ -2,8 +2,8 @@
 
 use bytes::Bytes;
 
-use super::wire::{Input, put_java_bytes};
 use crate::schema::TableSchema;
+use crate::wire::{Input, put_java_bytes};
 use crate::{Error, Result};
 
 const MAGIC: &[u8] = b"#HUDI#";

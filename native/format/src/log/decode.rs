@@ -14,9 +14,9 @@ use arrow_buffer::{NullBuffer, NullBufferBuilder, OffsetBuffer};
 use arrow_schema::{ArrowError, DataType, Schema, TimeUnit};
 
 use super::Block;
-use super::wire::{Input, signed};
 use crate::Result;
 use crate::schema::avro::{Kind, Type};
+use crate::wire::{Input, signed};
 
 /// The encoded records of an Avro or CDC block.
 pub fn raw_records(block: &Block) -> Result<Vec<&[u8]>> {

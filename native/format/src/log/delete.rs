@@ -6,9 +6,9 @@ use arrow_schema::DataType;
 
 use super::block::frame_data;
 use super::ordering::{self, Ordering};
-use super::wire::{Input, put_bytes, put_decimal, put_index, put_java_bytes, put_long, signed};
 use super::{Block, BlockKind, CONTENT_VERSION, kryo};
 use crate::schema::TableSchema;
+use crate::wire::{Input, put_bytes, put_decimal, put_index, put_java_bytes, put_long, signed};
 use crate::{Error, Result};
 
 /// An array of keys, without ordering values.

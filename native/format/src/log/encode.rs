@@ -9,10 +9,10 @@ use arrow_array::{Array, ArrowPrimitiveType, RecordBatch};
 use arrow_schema::TimeUnit;
 
 use super::block::{Key, frame, frame_data};
-use super::wire::{put_bytes, put_decimal, put_index, put_java_bytes, put_long, signed_length};
 use super::{BlockKind, CONTENT_VERSION};
 use crate::schema::TableSchema;
 use crate::schema::avro::{Kind, Type};
+use crate::wire::{put_bytes, put_decimal, put_index, put_java_bytes, put_long, signed_length};
 use crate::{Error, Result};
 
 /// A data block of the rows, which have the columns of `schema`, meta columns included.

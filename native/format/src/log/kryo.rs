@@ -4,7 +4,7 @@ use jiff::civil::{Date, date};
 use jiff::{SignedDuration, Span};
 
 use super::ordering::Ordering;
-use super::wire::{Input, put_long, put_varint, signed, signed_length, unzigzag, zigzag};
+use crate::wire::{Input, put_long, put_varint, signed, signed_length, unzigzag, zigzag};
 use crate::{Error, Result};
 
 const ARRAY: &str = "[Lorg.apache.hudi.common.model.DeleteRecord;";

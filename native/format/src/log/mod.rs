@@ -7,7 +7,6 @@ mod delete;
 mod encode;
 mod kryo;
 mod ordering;
-mod wire;
 
 pub use block::{Block, BlockKind, blocks, parquet_block, rollback_block};
 pub use cdc::{CdcMode, cdc_block, cdc_schema};

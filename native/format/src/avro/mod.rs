@@ -4,6 +4,8 @@
 //! against whatever Hudi's reader expects. Reading goes by field name, so any release's schema will do: unknown fields
 //! are skipped, and absent or null ones take their type's default.
 
+mod bounds;
+
 use std::collections::{BTreeMap, HashSet};
 
 pub(crate) use apache_avro::types::Value;
@@ -36,7 +38,12 @@ pub trait Avro: Default {
 
 /// The first record of a container file.
 pub fn read<T: Avro>(bytes: &[u8]) -> Result<T> {
+    let too_short = || malformed("it is shorter than it says");
+    let block = bounds::first_block(bytes).ok_or_else(too_short)?;
     let mut records = Reader::new(bytes).map_err(malformed)?;
+    if !bounds::holds(block, records.writer_schema()) {
+        return Err(too_short());
+    }
     field(records.next().ok_or_else(|| malformed("it holds no record"))?.map_err(malformed)?)
 }
 

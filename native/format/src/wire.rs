@@ -1,6 +1,6 @@
 //! Numbers and byte strings as Java streams and Avro encode them. Reads give `None` where the input ends or is invalid.
 
-pub(super) struct Input<'a>(pub &'a [u8]);
+pub(crate) struct Input<'a>(pub &'a [u8]);
 
 impl<'a> Input<'a> {
     #[inline]
@@ -88,17 +88,17 @@ impl<'a> Input<'a> {
 }
 
 #[inline]
-pub(super) fn unzigzag(value: u64) -> i64 {
+pub(crate) fn unzigzag(value: u64) -> i64 {
     (value >> 1) as i64 ^ -((value & 1) as i64)
 }
 
-pub(super) fn zigzag(value: i64) -> u64 {
+pub(crate) fn zigzag(value: i64) -> u64 {
     ((value << 1) ^ (value >> 63)) as u64
 }
 
 /// A big-endian two's complement number, as decimals are stored.
 #[inline]
-pub(super) fn signed(bytes: &[u8]) -> Option<i128> {
+pub(crate) fn signed(bytes: &[u8]) -> Option<i128> {
     let sign = if *bytes.first()? < 0x80 { 0 } else { 0xff };
     let (excess, digits) = bytes.split_at(bytes.len().saturating_sub(16));
     let mut wide = [sign; 16];
@@ -107,11 +107,11 @@ pub(super) fn signed(bytes: &[u8]) -> Option<i128> {
 }
 
 /// The fewest bytes in which [`signed`] finds the number again.
-pub(super) fn signed_length(value: i128) -> usize {
+pub(crate) fn signed_length(value: i128) -> usize {
     (128 - (value ^ (value >> 127)).leading_zeros() as usize) / 8 + 1
 }
 
-pub(super) fn put_varint(out: &mut Vec<u8>, mut value: u64) {
+pub(crate) fn put_varint(out: &mut Vec<u8>, mut value: u64) {
     while value >= 0x80 {
         out.push(value as u8 | 0x80);
         value >>= 7;
@@ -119,25 +119,25 @@ pub(super) fn put_varint(out: &mut Vec<u8>, mut value: u64) {
     out.push(value as u8);
 }
 
-pub(super) fn put_long(out: &mut Vec<u8>, value: impl Into<i64>) {
+pub(crate) fn put_long(out: &mut Vec<u8>, value: impl Into<i64>) {
     put_varint(out, zigzag(value.into()));
 }
 
-pub(super) fn put_index(out: &mut Vec<u8>, value: usize) {
+pub(crate) fn put_index(out: &mut Vec<u8>, value: usize) {
     put_long(out, value as i64);
 }
 
-pub(super) fn put_bytes(out: &mut Vec<u8>, bytes: impl AsRef<[u8]>) {
+pub(crate) fn put_bytes(out: &mut Vec<u8>, bytes: impl AsRef<[u8]>) {
     put_index(out, bytes.as_ref().len());
     out.extend_from_slice(bytes.as_ref());
 }
 
-pub(super) fn put_decimal(out: &mut Vec<u8>, unscaled: i128) {
+pub(crate) fn put_decimal(out: &mut Vec<u8>, unscaled: i128) {
     put_bytes(out, &unscaled.to_be_bytes()[16 - signed_length(unscaled)..]);
 }
 
-/// [`super::block::frame`] refuses a block in which a length could overflow.
-pub(super) fn put_java_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
+/// A log block in which a length could overflow is refused when it is framed.
+pub(crate) fn put_java_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
     out.extend((bytes.len() as i32).to_be_bytes());
     out.extend_from_slice(bytes);
 }
