@@ -4,11 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use parka_format::avro;
 use parka_format::instant::{Action, Instant, InstantTime, State};
+use parka_format::names::BaseFileName;
 use parka_format::plans::{InstantInfo, RestoreMetadata, RestorePlan, SavepointMetadata};
 
 use super::{history, savepoint};
 use crate::commit::{Intent, TableLock};
 use crate::options::Options;
+use crate::storage::join;
 use crate::table::Table;
 use crate::{Error, Result};
 
@@ -65,13 +67,31 @@ fn ensure_restorable(table: &Table, time: &InstantTime) -> Result<()> {
 
 /// Checks that undoing the active commits after `time` gives the table as it was, before anything is deleted.
 fn ensure_whole(table: &Table, time: &InstantTime) -> Result<()> {
-    let slices = table.snapshot_where(|commit| commit.time <= *time).all_slices(table.env())?;
-    if !table.timeline().is_archived(time) || !history::has_archive(table)? {
-        return Ok(());
-    }
     let instant = Instant::new(time.clone(), Action::Savepoint, State::Completed);
     let metadata: SavepointMetadata = table.read_record(&instant, State::Completed)?;
     let saved = savepoint::file_names(&metadata);
+    let slices = table.snapshot_where(|commit| commit.time <= *time).all_slices(table.env())?;
+    // Hudi also lists the logs of writes that were pending, so only base files are sure to be needed.
+    let based = slices.iter().filter(|slice| slice.base.is_some());
+    let present: BTreeMap<_, _> =
+        based.map(|slice| ((&slice.partition, &slice.file_id), &slice.base_instant)).collect();
+    let replaced: BTreeSet<_> =
+        table.commits().filter(|(commit, _)| commit.time <= *time).flat_map(|(_, commit)| commit.replaced()).collect();
+    for (partition, files) in &metadata.partitions {
+        let mut bases = files.files.iter().filter_map(|name| BaseFileName::parse(name));
+        // An earlier write that completed after the savepoint was made may have superseded or replaced one.
+        let is_lost = |base: &BaseFileName| {
+            present.get(&(partition, &base.file_id)).is_none_or(|instant| **instant < base.instant)
+                && !replaced.contains(&(partition, &base.file_id))
+        };
+        if let Some(lost) = bases.find(is_lost) {
+            let path = table.path(&join(partition, &lost.to_string()));
+            return Err(Error::corrupt(format!("savepoint {time} needs {path}, which is missing")));
+        }
+    }
+    if !table.timeline().is_archived(time) || !history::has_archive(table)? {
+        return Ok(());
+    }
     match slices.iter().flat_map(|slice| slice.files()).find(|file| !saved.contains(file.name.as_str())) {
         Some(file) => Err(Error::unsupported(format!(
             "commits after savepoint {time} have been archived and cannot be undone; one of them wrote {}",

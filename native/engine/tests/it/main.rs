@@ -3,6 +3,7 @@
 mod commits;
 mod harness;
 mod model;
+mod services;
 mod snapshots;
 mod table_files;
 mod writes;

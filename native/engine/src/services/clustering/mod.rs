@@ -13,6 +13,8 @@ use plan::{Group, Reach, Strategy};
 use super::{Effect, Mode, count, history};
 use crate::cluster::Cluster;
 use crate::commit::{Begin, Checks, TableLock, Transaction, WriteKind};
+use crate::index::IndexType;
+use crate::options::index::INDEX_TYPE;
 use crate::options::{Options, services as option};
 use crate::schema::{self, FieldPath};
 use crate::table::Table;
@@ -29,11 +31,11 @@ pub(super) struct Settings {
 
 impl Settings {
     pub fn new(options: &Options) -> Result<Self> {
-        Ok(Self {
-            mode: Mode::new(options, &option::CLUSTER_INLINE, &option::CLUSTER_SCHEDULE_INLINE, Mode::Off)?,
-            commits: options.get(&option::CLUSTER_COMMITS)?,
-            strategy: Strategy::new(options)?,
-        })
+        let mode = Mode::new(options, &option::CLUSTER_INLINE, &option::CLUSTER_SCHEDULE_INLINE, Mode::Off)?;
+        if mode != Mode::Off && options.get(&INDEX_TYPE)? == IndexType::Bucket {
+            return Err(plan::has_buckets().context(format_args!("turn `{}` off", option::CLUSTER_INLINE.key())));
+        }
+        Ok(Self { mode, commits: options.get(&option::CLUSTER_COMMITS)?, strategy: Strategy::new(options)? })
     }
 
     /// The number of commits from one clustering to the next, or 0 if writes do none.

@@ -58,9 +58,7 @@ impl Strategy {
         let mut slices = self.partitions.slices(table, reach)?;
         let is_bucket = |slice: &FileSlice| bucket::of_file_id(&slice.file_id).is_some_and(|n| n < MOST_BUCKETS);
         if !slices.is_empty() && slices.iter().all(is_bucket) {
-            return Err(Error::invalid(
-                "a table with a bucket index cannot be clustered: each bucket is one file group",
-            ));
+            return Err(has_buckets());
         }
         slices.retain(|slice| {
             let is_small = slice.base.as_ref().map_or(0, |base| base.size) < self.small_file;
@@ -85,6 +83,10 @@ impl Strategy {
         let outputs = |bytes: u64| bytes.div_ceil(self.target_file).max(1) as usize;
         Ok(groups.into_iter().take(self.groups).map(|(group, bytes)| (group, outputs(bytes))).collect())
     }
+}
+
+pub(super) fn has_buckets() -> Error {
+    Error::invalid("a table with a bucket index cannot be clustered, since each bucket is one file group")
 }
 
 /// The order that a job's options ask for, or the parameters of a plan.

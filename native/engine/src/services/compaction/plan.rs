@@ -104,10 +104,11 @@ impl Selection {
 
     /// `seen` is the table that the slices were selected from.
     pub fn to_plan(&self, seen: &Table) -> Result<CompactionPlan> {
-        let pending = seen.timeline().pending().find(|instant| instant.action.is_write()).map(|instant| &instant.time);
+        let pending = seen.timeline().pending().find(|instant| instant.action.is_write());
+        let next = seen.timeline().latest_time().and_then(|latest| latest.next().ok());
         let mut extra = BTreeMap::new();
-        if let Some(since) = pending.or(seen.timeline().latest_time()) {
-            let backlog = Backlog { partitions: self.left.clone(), since: since.clone() };
+        if let Some(since) = pending.map(|write| write.time.clone()).or(next) {
+            let backlog = Backlog { partitions: self.left.clone(), since };
             extra.insert(BACKLOG.to_owned(), serde_json::to_string(&backlog)?);
         }
         Ok(CompactionPlan {

@@ -1,12 +1,18 @@
 //! The procedures that change a table.
 
+use std::time::Duration;
+
 use parka_format::instant::{Instant, InstantTime};
 use serde_json::json;
 
 use super::{Call, Rows, show};
 use crate::services::{self, archive, clustering, compaction, savepoint};
 use crate::table::Table;
-use crate::{Error, Result, commit};
+use crate::{Error, ErrorKind, Result, commit};
+
+/// How often a plan is tried again, beside the tries that find another process running it.
+const MOST_CONFLICTS: usize = 5;
+const PAUSE: Duration = Duration::from_secs(2);
 
 impl Call<'_> {
     /// Runs `service` on the table as it is, and again if another process gets in its way.
@@ -17,11 +23,22 @@ impl Call<'_> {
     }
 
     /// Runs the plan at `time`, or waits for the process that is running it.
+    ///
+    /// This can take hours, so it stays out of the queue in which `retry` makes writers wait.
     fn execute(&self, time: &InstantTime, run: impl Fn(&Table, &Instant) -> Result<()>) -> Result<()> {
-        self.retry(|table| match table.timeline().write_at(time) {
-            Some(plan) if !plan.is_completed() => run(table, plan),
-            _ => Ok(()),
-        })
+        let mut conflicts = 0;
+        loop {
+            let table = services::finish_restore(&self.table()?, &self.options)?;
+            let Some(plan) = table.timeline().write_at(time).filter(|plan| !plan.is_completed()) else { return Ok(()) };
+            match run(&table, plan) {
+                Err(error) if error.kind() == ErrorKind::Conflict && conflicts < MOST_CONFLICTS => {
+                    conflicts += usize::from(!commit::has_heartbeat(&self.table()?, &self.options, time)?);
+                }
+                result => return result,
+            }
+            self.env.check_cancelled()?;
+            self.env.host.sleep(PAUSE);
+        }
     }
 }
 

@@ -1,0 +1,11 @@
+//! Table services and procedures, on every table version.
+
+mod archiving;
+mod check;
+mod cleaning;
+mod clustering;
+mod compaction;
+mod crashes;
+mod lab;
+mod procedures;
+mod undoing;
