@@ -9,7 +9,7 @@ use super::block::DELETE_COLUMN;
 use super::method::Method;
 use super::shape::Shape;
 use super::{Operation, SaveMode, WriteRequest, table_config};
-use crate::keys::{KeyGenerator, Stored};
+use crate::keys::{DEFAULT_PARTITION, KeyGenerator, Stored};
 use crate::merge::MergeRule;
 use crate::options::{Options, keys as key_option, table as table_option, write as option};
 use crate::schema::{evolve, find_field, history, spark};
@@ -149,9 +149,6 @@ fn sample_rows(
     options: &Options,
     columns: &[String],
 ) -> Result<Option<RecordBatch>> {
-    if !table.config().populates_meta_fields() {
-        return Ok(None);
-    }
     let snapshot = table.snapshot();
     let reader = SliceReader::new(table, &snapshot, schema, options)?;
     let first_rows = |partitions: Vec<String>| -> Result<Option<RecordBatch>> {
@@ -167,11 +164,15 @@ fn sample_rows(
         }
         Ok(None)
     };
-    let recent = table.commits().rev().flat_map(|(_, commit)| commit.stats()).take(8);
-    match first_rows(recent.map(|stat| stat.partition_path.clone()).collect())? {
-        Some(rows) => Ok(Some(rows)),
-        None => first_rows(snapshot.partitions(env)?),
+    // A null shows no spelling.
+    let has_null = |partition: &String| partition.contains(DEFAULT_PARTITION);
+    let recent = table.commits().rev().flat_map(|(_, commit)| commit.stats()).map(|stat| stat.partition_path.clone());
+    if let Some(rows) = first_rows(recent.filter(|partition| !has_null(partition)).take(8).collect())? {
+        return Ok(Some(rows));
     }
+    let mut partitions = snapshot.partitions(env)?;
+    partitions.sort_by_key(has_null);
+    first_rows(partitions)
 }
 
 fn check_storable(config: &TableConfig, keys: &KeyGenerator) -> Result<()> {
