@@ -17,7 +17,7 @@ use arrow_buffer::OffsetBuffer;
 pub use inverse::verbatim_fields;
 pub use kind::GeneratorKind;
 pub use partition::{DEFAULT_PARTITION, check_partition_path, url_decode};
-pub use resolve::Stored;
+pub use resolve::{Sample, Stored};
 use serde::{Deserialize, Serialize};
 pub use timestamp::{ScalarUnit, TimestampType};
 pub use values::PathReader;

@@ -19,7 +19,7 @@ use crate::schema::spark::sql_name;
 use crate::{Error, Result};
 
 /// The Custom generator's fields with their types. Before version 8, Hudi's own property must not have the types.
-pub(super) const TYPED_PARTITION_FIELDS: &str = "parka.table.partition.fields";
+pub(super) const TYPED_PARTITION_FIELDS: &str = "hoodie.parka.partition.fields";
 
 const TIMESTAMP_OPTIONS: [&Spec; 8] = [
     &TIMESTAMP_TYPE.spec,
@@ -37,9 +37,15 @@ const TIMESTAMP_OPTIONS: [&Spec; 8] = [
 pub struct Stored<'a> {
     /// Before this write.
     pub schema: &'a Schema,
-    /// Some rows with the given top-level columns, meta columns among them, or `None` if the table has no rows.
+    /// Some rows with the given top-level columns, or `None` if the table has no rows.
     /// Called only where Hudi has more than one spelling.
-    pub sample: &'a dyn Fn(&[String]) -> Result<Option<RecordBatch>>,
+    pub sample: &'a dyn Fn(&[String]) -> Result<Option<Sample>>,
+}
+
+/// Stored rows of one partition.
+pub struct Sample {
+    pub partition: String,
+    pub rows: RecordBatch,
 }
 
 impl KeyGenerator {

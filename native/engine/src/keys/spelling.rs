@@ -2,12 +2,12 @@
 //! Any other spelling would make a second copy of each row.
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, RecordBatch, StringArray};
+use arrow_array::{Array, StringArray};
 use arrow_schema::DataType;
-use parka_format::schema::{PARTITION_PATH, RECORD_KEY};
+use parka_format::schema::RECORD_KEY;
 
 use super::partition::Partitioner;
-use super::resolve::{Stored, type_of};
+use super::resolve::{Sample, Stored, type_of};
 use super::text::TimeSpelling;
 use super::{GeneratorKind, KeyFormat, KeyGenerator};
 use crate::{Error, Result};
@@ -34,34 +34,28 @@ impl KeyGenerator {
             partitioners.extend(times.map(|time| Partitioner { time, ..self.partitioner.clone() }));
         }
         let (checks_keys, checks_paths) = (keys.len() > 1, partitioners.len() > 1 || types_are_guessed);
-
-        let mut columns = Vec::new();
-        if checks_keys {
-            columns.extend(self.key_columns().into_iter().chain([RECORD_KEY.to_owned()]));
+        if !checks_keys && !checks_paths {
+            return Ok(());
         }
-        if checks_paths {
-            columns.extend(self.partition_columns().into_iter().chain([PARTITION_PATH.to_owned()]));
-        }
+        let mut columns = [self.key_columns(), self.partition_columns(), vec![RECORD_KEY.to_owned()]].concat();
         columns.sort();
         columns.dedup();
-        let Some(rows) = (if columns.is_empty() { None } else { (stored.sample)(&columns)? }) else { return Ok(()) };
+        let Some(Sample { partition, rows }) = (stored.sample)(&columns)? else { return Ok(()) };
 
-        if let Some(texts) = meta_column(&rows, RECORD_KEY).filter(|_| checks_keys) {
+        if let Some(texts) =
+            rows.column_by_name(RECORD_KEY).and_then(|keys| keys.as_string_opt()).filter(|_| checks_keys)
+        {
             self.key = best(keys, texts, "record key", |key| key.keys(&rows, &self.zone))?;
         }
-        if let Some(texts) = meta_column(&rows, PARTITION_PATH).filter(|_| checks_paths) {
-            self.partitioner = best(partitioners, texts, "partition path", |partitioner| {
+        if checks_paths {
+            let texts = StringArray::new_repeated(partition, rows.num_rows());
+            self.partitioner = best(partitioners, &texts, "partition path", |partitioner| {
                 let (paths, positions) = partitioner.paths(&rows, &self.zone)?;
                 Ok(StringArray::from_iter_values(positions.into_iter().map(|position| &paths[position as usize])))
             })?;
         }
         Ok(())
     }
-}
-
-/// `None` for a table without meta columns.
-fn meta_column<'a>(rows: &'a RecordBatch, name: &str) -> Option<&'a StringArray> {
-    rows.column_by_name(name)?.as_string_opt().filter(|texts| texts.iter().flatten().any(|text| !text.is_empty()))
 }
 
 /// The first of the candidates that reproduce the most of `stored`.

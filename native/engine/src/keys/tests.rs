@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use arrow_array::cast::AsArray;
 use arrow_array::{
     ArrayRef, BinaryArray, BooleanArray, Date32Array, Decimal128Array, Float32Array, Float64Array, Int32Array,
     Int64Array, StructArray, TimestampMicrosecondArray,
@@ -54,7 +55,12 @@ fn new_config(version: u32) -> TableConfig {
 
 /// The JVM is an hour ahead of UTC. The generator goes through serde, as it does on its way to a task.
 fn resolve(job: &str, config: &TableConfig, rows: &RecordBatch, stored: Option<&RecordBatch>) -> Result<KeyGenerator> {
-    let sample = |_: &[String]| Ok(stored.cloned());
+    let partition = |rows: &RecordBatch| {
+        rows.column_by_name(PARTITION_PATH).map(|paths| paths.as_string::<i32>().value(0).to_owned())
+    };
+    let sample = |_: &[String]| {
+        Ok(stored.map(|rows| Sample { partition: partition(rows).unwrap_or_default(), rows: rows.clone() }))
+    };
     let stored = stored.map(|stored| Stored { schema: stored.schema_ref(), sample: &sample });
     let generator = KeyGenerator::resolve(&options(job), config, &rows.schema(), &TimeZone::fixed(offset(1)), stored)?;
     Ok(serde_json::from_value(serde_json::to_value(generator)?)?)

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
 
 use super::unused::{IGNORED, RESTRICTED, Restricted, Side};
-use super::{Options, SECTIONS, Spec};
+use super::{Options, SECTIONS, Spec, read};
 use crate::{Error, Result};
 
 pub(super) const PREFIX: &str = "hoodie.";
@@ -18,11 +18,6 @@ static WARNED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 impl Options {
     /// Checks every option, so that none fails a write that has begun.
     pub fn check_write(&self) -> Result<()> {
-        for (key, text) in self.pairs() {
-            if let Some(spec) = honoured(key).filter(|spec| !text.is_empty() && !(spec.accepts)(text)) {
-                return Err(wrong_value(key, text, &(spec.expected)()));
-            }
-        }
         self.check(Side::Writes)
     }
 
@@ -32,7 +27,14 @@ impl Options {
     }
 
     fn check(&self, side: Side) -> Result<()> {
-        for (key, text) in self.pairs().into_iter().filter(|(key, _)| honoured(key).is_none()) {
+        for (key, text) in self.pairs() {
+            if let Some(spec) = honoured(key) {
+                let matters = side == Side::Writes || read::ALL.iter().any(|of_reads| of_reads.key == spec.key);
+                if matters && !text.is_empty() && !(spec.accepts)(text) {
+                    return Err(wrong_value(key, text, &(spec.expected)()));
+                }
+                continue;
+            }
             let Some(name) = key.strip_prefix(PREFIX) else { continue };
             restrictions(name).filter(|rule| rule.affects == side).try_for_each(|rule| rule.check(key, text))?;
             if is_unknown(name) && WARNED.lock().unwrap_or_else(PoisonError::into_inner).insert(key.to_owned()) {
@@ -105,6 +107,7 @@ mod tests {
         let message = options.check_write().unwrap_err().to_string();
         assert!(message.contains("hive_style_partitioning` is `yes`, but must be `true` or `false`"), "{message}");
         options.check_read().unwrap();
+        assert!(Options::new([("hoodie.datasource.query.type", "latest")]).check_read().is_err());
     }
 
     #[test]

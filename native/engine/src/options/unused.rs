@@ -116,8 +116,7 @@ pub(super) const IGNORED: &[(&str, &[&str])] = &[
         "optimized.log.blocks.scan.enable", "record.index.*",
     ]),
     ("Parka is safe against crashes and other writers whatever they say", &[
-        "auto.adjust.lock.configs", "auto.commit", "clean.failed.writes.policy", "cleaner.policy.failed.writes",
-        "client.heartbeat.*", "consistency.check.*", "datasource.write.streaming.ignore.failed.batch",
+        "auto.adjust.lock.configs", "auto.commit", "consistency.check.*", "datasource.write.streaming.ignore.failed.batch",
         "datasource.write.streaming.retry.*", "fail.*", "fs.atomic_creation.support", "markers.*",
         "merge.data.validation.enabled", "optimistic.consistency.guard.*", "rollback.*", "time.generator.*",
         "write.concurrency.*", "write.lock.*.*", "write.lock.*_ms*", "write.lock.num_retries", "write.markers.type",
@@ -152,7 +151,7 @@ pub(super) const IGNORED: &[(&str, &[&str])] = &[
         "table.secondary.indexes.metadata", "table.version", "timeline.*path", "timeline.layout.version",
     ]),
     ("Parka reports through its log", &[
-        "metrics.*", "payload.event.time.field", "sensitive.config.keys", "write.track.event.time.watermark",
+        "metrics*", "payload.event.time.field", "sensitive.config.keys", "write.track.event.time.watermark",
     ]),
     ("They belong to another program, or to a feature that is refused when it is switched on", &[
         "*bootstrap.*", "aws.*", "datasource.read.table.valued.function.*", "deltastreamer.*", "errortable.*", "gcp.*",

@@ -1,6 +1,5 @@
 //! Checks a write's options and schema against the table, before anything is written.
 
-use arrow_array::RecordBatch;
 use arrow_schema::{DataType, Schema};
 use parka_format::config::{self, TableConfig};
 use parka_format::schema::{RECORD_KEY, TableSchema};
@@ -9,7 +8,7 @@ use super::block::DELETE_COLUMN;
 use super::method::Method;
 use super::shape::Shape;
 use super::{Operation, SaveMode, WriteRequest, table_config};
-use crate::keys::{DEFAULT_PARTITION, KeyGenerator, Stored};
+use crate::keys::{DEFAULT_PARTITION, KeyGenerator, Sample, Stored};
 use crate::merge::MergeRule;
 use crate::options::{Options, keys as key_option, table as table_option, write as option};
 use crate::schema::{evolve, find_field, history, spark};
@@ -148,17 +147,17 @@ fn sample_rows(
     schema: &TableSchema,
     options: &Options,
     columns: &[String],
-) -> Result<Option<RecordBatch>> {
+) -> Result<Option<Sample>> {
     let snapshot = table.snapshot();
     let reader = SliceReader::new(table, &snapshot, schema, options)?;
-    let first_rows = |partitions: Vec<String>| -> Result<Option<RecordBatch>> {
+    let first_rows = |partitions: Vec<String>| -> Result<Option<Sample>> {
         for partition in partitions {
             let mut slices = snapshot.slices(env, &partition)?;
             slices.sort_by_key(|slice| (slice.logs.len(), slice.size()));
             for slice in slices {
                 let mut batches = reader.read(env, &slice, columns)?;
                 if let Some(rows) = batches.find(|rows| !matches!(rows, Ok(rows) if rows.num_rows() == 0)) {
-                    return rows.map(Some);
+                    return Ok(Some(Sample { partition, rows: rows? }));
                 }
             }
         }
@@ -167,8 +166,8 @@ fn sample_rows(
     // A null shows no spelling.
     let has_null = |partition: &String| partition.contains(DEFAULT_PARTITION);
     let recent = table.commits().rev().flat_map(|(_, commit)| commit.stats()).map(|stat| stat.partition_path.clone());
-    if let Some(rows) = first_rows(recent.filter(|partition| !has_null(partition)).take(8).collect())? {
-        return Ok(Some(rows));
+    if let Some(sample) = first_rows(recent.filter(|partition| !has_null(partition)).take(8).collect())? {
+        return Ok(Some(sample));
     }
     let mut partitions = snapshot.partitions(env)?;
     partitions.sort_by_key(has_null);
