@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::window::Clock;
 use super::{moment, selection};
-use crate::options::{Options, read};
+use crate::options::{Options, read, services};
 use crate::table::Table;
 use crate::{Env, Error, Result};
 
@@ -80,15 +80,15 @@ pub struct Sink {
     /// The name under which batch ids are recorded.
     pub writer: String,
     /// Options that outrank the job's.
-    pub options: BTreeMap<&'static str, &'static str>,
+    pub options: BTreeMap<&'static str, String>,
 }
 
 /// Hudi's sink compacts in the background unless told not to. Parka's does so between batches.
 pub fn sink(options: &Options) -> Result<Sink> {
-    let compacts = options.get(&read::STREAM_COMPACTS)? && !options.get(&read::STREAM_SKIPS_COMPACTION)?;
-    let mut own = BTreeMap::new();
-    if compacts {
-        own.insert("hoodie.compact.inline", "true");
-    }
+    let compacts = options.given(&services::COMPACT_INLINE)? == Some(true)
+        || (options.get(&read::STREAM_COMPACTS)?
+            && !options.get(&read::STREAM_SKIPS_COMPACTION)?
+            && !options.get(&services::COMPACT_SCHEDULE_INLINE)?);
+    let own = [(services::COMPACT_INLINE.key(), compacts.to_string())].into();
     Ok(Sink { writer: options.get(&read::STREAM_WRITER)?, options: own })
 }

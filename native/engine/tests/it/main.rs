@@ -3,7 +3,9 @@
 mod commits;
 mod harness;
 mod model;
+mod queries;
 mod services;
 mod snapshots;
+mod sync;
 mod table_files;
 mod writes;
