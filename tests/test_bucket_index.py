@@ -32,10 +32,11 @@ def test_key_with_separators_stays_where_that_release_put_it(table, hudi, releas
     assert table.rows("id", BUCKET, where="v = 'new'") == table.rows("id", BUCKET) == placed
 
 
-def test_hash_field_keeps_rows_together_whatever_the_other_key_field_holds(table, kind):
+def test_hash_field_alone_picks_the_bucket_of_a_composite_key(table, kind):
     schema = "shop string, item string, v string, ts long"
     table.options |= BUCKETS | {W + "recordkey.field": "shop,item", "hoodie.bucket.index.hash.field": "shop"}
     for ts in 1, 2:
         table.write([("corner", item, f"v{ts}", ts) for item in AWKWARD_KEYS], schema)
     assert table.rows("item", "v") == [(item, "v2") for item in sorted(AWKWARD_KEYS)]
-    assert len(table.file_groups()) == 1
+    # As in Hudi 0.15, a piece after a comma counts as a hashed value if it has no colon.
+    assert table.rows(f"count(distinct {BUCKET})", where="item != 'x,y'") == [(1,)]

@@ -158,8 +158,8 @@ def test_partial_update_blocks_keep_the_other_columns(table, hudi):
 @pytest.mark.parametrize(
     "setting, named",
     [
-        ("hoodie.table.version=4", "version 4"),
-        ("hoodie.table.version=10", "version 10"),
+        ("hoodie.table.version=4", "version.*`4`"),
+        ("hoodie.table.version=10", "version.*`10`"),
         ("hoodie.table.base.file.format=ORC", "ORC"),
         ("hoodie.bootstrap.base.path=/elsewhere", "bootstrap"),
     ],

@@ -16,6 +16,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use archive::latest_manifest;
+use arrow_schema::{DataType, Field, Fields, Schema};
 use bytes::Bytes;
 pub use cache::CommitCache;
 use cache::StoredCommit;
@@ -32,6 +33,7 @@ pub use timeline::Timeline;
 pub use visibility::Visibility;
 
 use crate::error::Context;
+use crate::schema::find_field;
 use crate::storage::join;
 use crate::{Env, Error, ErrorKind, Result};
 
@@ -164,7 +166,19 @@ impl Table {
     }
 
     fn parse_schema(&self, json: Option<&str>) -> Result<Option<TableSchema>> {
-        json.map(TableSchema::parse).transpose().context(|| format!("the schema of {}", self.base))
+        let parse = |json| self.with_dropped_columns(TableSchema::parse(json)?);
+        json.map(parse).transpose().context(|| format!("the schema of {}", self.base))
+    }
+
+    /// Hudi's writes record the files' columns. Partition columns that those lack come last, as strings.
+    fn with_dropped_columns(&self, recorded: TableSchema) -> parka_format::Result<TableSchema> {
+        if !self.config.flag(config::DROP_PARTITION_COLUMNS) {
+            return Ok(recorded);
+        }
+        let columns = recorded.arrow().fields().clone();
+        let lacking = self.config.partition_fields().into_iter().filter(|name| find_field(&columns, name).is_none());
+        let added = lacking.map(|name| Arc::new(Field::new(name, DataType::Utf8, true)));
+        recorded.reshaped(&Schema::new(columns.iter().cloned().chain(added).collect::<Fields>()))
     }
 
     /// The newest value of `key` in the extra metadata of the commits, or of those up to `until`.
