@@ -58,6 +58,8 @@ def test_paths_inside_a_table_select_their_part_of_it(spark, table):
     assert table.rows("id", "v", suffix="/eu") == [("a", "new"), ("b", "old")]
     assert [keys(table, "true", suffix=suffix) for suffix in ("/us[1]", "/eu/{no,fi}/*.parquet")] == ["c", "b"]
     assert keys(table, "true", options=incremental("0") | {R + "incr.path.glob": "/eu/n*"}) == "b"
+    only = next(Path(table.path, "eu/no").glob("*.parquet"))
+    assert keys(table, "true", suffix=f"/eu/no/{only.name}") == "b"
     several = spark.read.format("hudi").option(R + "paths", f"{table.path}/eu/no, {table.path}/us*").load()
     assert sorted_rows(several.select("id")) == [("b",), ("c",)]
     for suffix, message in ("/asia", "has no partition `asia`"), ("_other", "is not a Hudi table"):

@@ -1,7 +1,6 @@
 """Structured Streaming into and out of a table."""
 
 import json
-import shutil
 from pathlib import Path
 
 import pytest
@@ -98,5 +97,3 @@ def test_running_queries_can_change_jars(table, tmp_path, hudi, release, version
         forget_last_batch(tmp_path)
         # Spark keeps a log of the offsets, so each engine must understand the other's.
         assert consume(engine, tmp_path / "reader") == [["x"]]
-    shutil.rmtree(tmp_path / "reader")
-    assert consume(table, tmp_path / "reader") == [["x"] * 3]

@@ -39,6 +39,8 @@ pub struct Layout {
     /// Old tables do not record these two.
     hive_style: Option<bool>,
     url_encoded: Option<bool>,
+    /// Whether each row has its partition's path in a meta column.
+    has_path_column: bool,
 }
 
 /// How a partition field's values appear in the path.
@@ -72,6 +74,7 @@ impl Layout {
             fields: verbatim_fields(config).into_iter().map(field).collect(),
             hive_style: flag(HIVE_STYLE_PARTITIONING),
             url_encoded: flag(URL_ENCODE_PARTITIONING),
+            has_path_column: config.populates_meta_fields(),
         }
     }
 
@@ -88,7 +91,7 @@ impl Layout {
         if readings.is_empty() {
             readings.push(Reading::new());
         }
-        if !parts.is_empty() {
+        if self.has_path_column && !parts.is_empty() {
             for reading in &mut readings {
                 reading.insert(PARTITION_PATH.to_owned(), with_slashes(path, !is_partition).into());
             }
@@ -187,7 +190,7 @@ mod tests {
 
     fn layout(fields: &[(&str, Spelling)], hive_style: bool, url_encoded: bool) -> Layout {
         let fields = fields.iter().map(|(name, spelling)| (name.to_string(), *spelling)).collect();
-        Layout { fields, hive_style: Some(hive_style), url_encoded: Some(url_encoded) }
+        Layout { fields, hive_style: Some(hive_style), url_encoded: Some(url_encoded), has_path_column: true }
     }
 
     /// Whether some reading allows the row; `None` is null.

@@ -1,6 +1,7 @@
 //! From the paths and globs that a query loads to their table, and to the part of it that they select.
 
-use glob::{MatchOptions, Pattern};
+use glob::Pattern;
+use parka_format::names::DataFileName;
 use serde::{Deserialize, Serialize};
 
 use crate::table::Table;
@@ -42,7 +43,9 @@ pub(super) fn locate(env: &Env, paths: &[String]) -> Result<(Table, Selection)> 
 fn enclosing_table(env: &Env, path: &str) -> Result<Table> {
     let mut candidate = path.trim_end_matches('/');
     loop {
-        if !candidate.contains('*')
+        let is_data_file = candidate.rsplit('/').next().and_then(DataFileName::parse).is_some();
+        if !is_data_file
+            && !candidate.contains('*')
             && let Some(table) = Table::open(env, candidate)?
         {
             return Ok(table);
@@ -115,7 +118,7 @@ impl Matcher {
         let depth = segments(file).count();
         let covers =
             |glob: &Vec<Pattern>| agrees(glob, file) && glob.iter().skip(depth).all(|part| part.as_str() == "*");
-        let ends = |glob: &Pattern| glob.matches_with(&format!("/{file}"), MatchOptions::new());
+        let ends = |glob: &Pattern| glob.matches(&format!("/{file}"));
         self.paths.iter().any(covers) && (self.endings.is_empty() || self.endings.iter().any(ends))
     }
 }

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::entry::parse_properties;
-use crate::options::Options;
 use crate::options::sync::{self, Mode};
+use crate::options::{Opt, Options, table};
 use crate::{Error, Result};
 
 const HIVE_TOOL: &str = "org.apache.hudi.hive.HiveSyncTool";
@@ -14,6 +14,8 @@ const GLUE_TOOL: &str = "org.apache.hudi.aws.sync.AwsGlueCatalogSyncTool";
 #[derive(Clone, Debug, Deserialize)]
 pub struct Session {
     pub catalog: Catalog,
+    /// The addresses of the session's own metastore, if it is a server.
+    pub metastore_uris: Vec<String>,
     /// The data source by which Spark is to read the entry.
     pub provider: String,
     pub spark_version: String,
@@ -93,8 +95,9 @@ fn hive_metastore(options: &Options, session: &Session, uses_jdbc: bool) -> Resu
     }
     let obstacle = match session.catalog {
         Catalog::Hive | Catalog::Glue => return Ok(Vec::new()),
+        Catalog::IsolatedHive if !session.metastore_uris.is_empty() => return Ok(session.metastore_uris.clone()),
         Catalog::InMemory => "is in memory, so the entry would vanish with the job; enable Hive support",
-        Catalog::IsolatedHive => "has a Hive client of its own; unset `spark.sql.hive.metastore.jars`",
+        Catalog::IsolatedHive => "has a Hive client of its own; set `hive.metastore.uris`",
     };
     Err(Error::invalid(format!(
         "`{}` is on, but the Spark session's catalog {obstacle}, or name a metastore in `{key}`",
@@ -107,10 +110,8 @@ fn check_values(options: &Options) -> Result<()> {
     options.given(&sync::EXTRACTOR)?;
     parse_properties(options, &sync::TABLE_PROPERTIES)?;
     parse_properties(options, &sync::SERDE_PROPERTIES)?;
-    for option in [&sync::DATABASE, &sync::TABLE] {
-        if let Some(name) = options.given(option)?.filter(|name| !name.is_empty()) {
-            check_name(option.key(), &name)?;
-        }
+    for (option, fallback) in [(&sync::DATABASE, &table::DATABASE), (&sync::TABLE, &table::NAME)] {
+        name(options, option, &options.given(fallback)?.unwrap_or_default())?;
     }
     if options.get(&sync::BATCH_SIZE)? == 0 {
         return Err(Error::invalid(format!("`{}` must be at least 1", sync::BATCH_SIZE.key())));
@@ -118,11 +119,13 @@ fn check_values(options: &Options) -> Result<()> {
     Ok(())
 }
 
-/// Hive takes letters, digits and `_`; Glue also takes `-`.
-pub(super) fn check_name(option: &str, name: &str) -> Result<()> {
+/// The name that `option` gives, or else `fallback`. Hive takes letters, digits and `_`; Glue also takes `-`.
+pub(super) fn name(options: &Options, option: &Opt<String>, fallback: &str) -> Result<String> {
+    let name = options.given(option)?.filter(|name| !name.is_empty()).unwrap_or_else(|| fallback.to_owned());
     if name.chars().all(|letter| letter.is_ascii_alphanumeric() || matches!(letter, '_' | '-')) {
-        return Ok(());
+        return Ok(name.to_lowercase());
     }
+    let option = option.key();
     Err(Error::invalid(format!("a catalog cannot hold the name `{name}`; set `{option}` to letters, digits and `_`")))
 }
 
@@ -136,7 +139,12 @@ mod tests {
             None => (key.to_string(), *value),
         });
         let options = Options::new(keyed).or([(sync::ENABLE.key(), "true")]);
-        let session = Session { catalog, provider: "hudi".into(), spark_version: "3.5.6".into() };
+        let session = Session {
+            catalog,
+            metastore_uris: vec!["thrift://own:1".into()],
+            provider: "hudi".into(),
+            spark_version: "3.5.6".into(),
+        };
         Ok(destination(&options, &session)?.unwrap().metastore_uris)
     }
 
@@ -151,6 +159,11 @@ mod tests {
     fn a_named_metastore_serves_any_session() {
         let pairs = [(".metastore.uris", "thrift://a:1, thrift://b:2"), (".jdbcurl", "jdbc:hive2://a")];
         assert_eq!(resolve(Catalog::InMemory, &pairs).unwrap(), ["thrift://a:1", "thrift://b:2"]);
+    }
+
+    #[test]
+    fn a_client_that_cannot_be_borrowed_lends_its_address() {
+        assert_eq!(resolve(Catalog::IsolatedHive, &[]).unwrap(), ["thrift://own:1"]);
     }
 
     #[test]

@@ -16,8 +16,8 @@ pub use progress::{Partition, PartitionChanges};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::options::Options;
 use crate::options::sync::{self, Strategy};
-use crate::options::{Opt, Options};
 use crate::table::Table;
 use crate::{Env, Error, Result};
 
@@ -89,7 +89,7 @@ impl Sync {
         let Some(table) = Table::open(env, &self.path)? else { return Ok(None) };
         let recorded = table.config().get(config::DATABASE).unwrap_or("default");
         Ok(Some(Names {
-            database: self.name(&sync::DATABASE, recorded)?,
+            database: destination::name(&self.options, &sync::DATABASE, recorded)?,
             create_database: self.options.get(&sync::CREATE_DATABASE)?,
             tables: self.views(table.config())?.into_iter().map(|(name, _)| name).collect(),
         }))
@@ -138,14 +138,8 @@ impl Sync {
         Ok(plans)
     }
 
-    fn name(&self, option: &Opt<String>, recorded: &str) -> Result<String> {
-        let name = self.options.given(option)?.filter(|name| !name.is_empty()).unwrap_or_else(|| recorded.to_owned());
-        destination::check_name(option.key(), &name)?;
-        Ok(name.to_lowercase())
-    }
-
     fn views(&self, config: &TableConfig) -> Result<Vec<(String, View)>> {
-        let name = self.name(&sync::TABLE, config.name())?;
+        let name = destination::name(&self.options, &sync::TABLE, config.name())?;
         let realtime = (format!("{name}_rt"), View::Realtime);
         Ok(match (config.table_type(), self.options.get(&sync::STRATEGY)?) {
             (TableType::CopyOnWrite, _) => vec![(name, View::CopyOnWrite)],

@@ -14,7 +14,12 @@ struct Metastore {
 }
 
 fn request(table: &TestTable) -> Sync {
-    let session = Session { catalog: Catalog::Hive, provider: "hudi".into(), spark_version: "3.5.6".into() };
+    let session = Session {
+        catalog: Catalog::Hive,
+        metastore_uris: Vec::new(),
+        provider: "hudi".into(),
+        spark_version: "3.5.6".into(),
+    };
     Sync { path: table.path.clone(), options: table.options.clone(), session, template: None }
 }
 

@@ -12,10 +12,10 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, RecordBatch, StringArray};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
-use parka_format::commit::CommitMetadata;
+use parka_format::commit::WriteStat;
 use parka_format::config::CDC_ENABLED;
 use parka_format::instant::{Instant, InstantTime};
-use parka_format::log::{self, Block, BlockKind};
+use parka_format::log::{self, Block, BlockKind, CdcMode};
 use parka_format::schema::TableSchema;
 use serde::{Deserialize, Serialize};
 
@@ -24,13 +24,12 @@ use super::split::Reader;
 use super::window::{Clock, Window};
 use crate::api::Batches;
 use crate::error::Context;
-use crate::options::Options;
+use crate::options::table::CDC_MODE;
+use crate::options::{Options, Value};
 use crate::slice::SliceReader;
 use crate::storage::join;
 use crate::table::{FileSlice, Snapshot, Table, partitions};
 use crate::{Env, Error, ErrorKind, Result};
-
-const LOGGING_MODE: &str = "hoodie.table.cdc.supplemental.logging.mode";
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Plan {
@@ -79,13 +78,31 @@ pub(super) fn plan(table: &Table, window: &Window, schema: &TableSchema, options
     let commits: Vec<_> = window.commits(table).filter(|(_, commit)| !commit.is_table_service()).collect();
     let touched: BTreeSet<_> = commits.iter().flat_map(|(_, commit)| commit.touched()).map(|(path, _)| path).collect();
     let listings = partitions::list(table.env(), table.base(), touched)?;
+    let files = listings.iter().flat_map(|(path, entries)| entries.iter().map(move |entry| (path, entry)));
+    let sizes = files.map(|(path, entry)| (join(path, &entry.name), entry.size)).collect();
     let columns: Vec<_> = schema.arrow().fields().iter().map(|field| field.name().clone()).collect();
+    let mode = table.config().get(CDC_MODE.key()).and_then(CdcMode::parse);
 
     let mut plan = Plan::default();
     for (instant, commit) in commits {
+        let mut groups: BTreeSet<_> = commit.touched().collect();
+        let is_logged = |stat: &&WriteStat| stat.cdc_stats.as_ref().is_some_and(|files| !files.is_empty());
+        for stat in
+            commit.stats().filter(is_logged).filter(|_| mode.is_none_or(|mode| mode == CdcMode::DataBeforeAfter))
+        {
+            groups.remove(&(&stat.partition_path, &stat.file_id));
+            let (files, size) = logged_files(table, stat, &sizes)?;
+            plan.add(files.clone(), size, &Source::Logged(files))?;
+        }
         let [before, after] = snapshots_around(table, window.clock, instant);
-        for source in sources(table, commit, &listings, [&before, &after])? {
-            plan.splits.push(split(table, commit, &source, plan.readers.len())?);
+        let (mut older, mut newer) =
+            (slices(table, &before, &groups, &listings)?, slices(table, &after, &groups, &listings)?);
+        for group in groups.into_iter().map(|(path, id)| (path.to_owned(), id.to_owned())) {
+            let (before, after) = (older.remove(&group), newer.remove(&group));
+            let both = || after.iter().chain(&before);
+            let files = both().flat_map(|slice| slice.files().map(|file| slice.path(table.base(), file))).collect();
+            let size = both().map(FileSlice::size).sum();
+            plan.add(files, size, &Source::Slices { before, after })?;
         }
         let reader = |snapshot| SliceReader::new(table, snapshot, schema, options);
         let (before, after) = (reader(&before)?, reader(&after)?);
@@ -95,56 +112,42 @@ pub(super) fn plan(table: &Table, window: &Window, schema: &TableSchema, options
     Ok(plan)
 }
 
+impl Plan {
+    /// Adds a split for the reader that comes next.
+    fn add(&mut self, files: Vec<String>, size: u64, source: &Source) -> Result<()> {
+        if !files.is_empty() {
+            let work = serde_json::to_string(source)?;
+            self.splits.push(Split { files, size, is_plain: false, reader: self.readers.len(), work });
+        }
+        Ok(())
+    }
+}
+
 fn snapshots_around(table: &Table, clock: Clock, commit: &Instant) -> [Snapshot; 2] {
     let is_earlier = |other: &Instant| (clock.of(other), &other.time) < (clock.of(commit), &commit.time);
     [table.snapshot_where(is_earlier), table.snapshot_where(|other| is_earlier(other) || other.time == commit.time)]
 }
 
-fn sources(
-    table: &Table,
-    commit: &CommitMetadata,
-    listings: &[partitions::Listing],
-    snapshots: [&Snapshot; 2],
-) -> Result<Vec<Source>> {
-    let has_images = table.config().get(LOGGING_MODE).is_none_or(|mode| mode.to_uppercase().ends_with("BEFORE_AFTER"));
-    let mut groups: BTreeSet<_> = commit.touched().collect();
-    let mut sources = Vec::new();
-    for stat in commit.stats().filter(|stat| has_images && stat.file_names().count() > 1) {
-        let listed = listings.iter().filter(|(path, _)| *path == stat.partition_path).flat_map(|(_, entries)| entries);
-        let location = |name| table.path(&join(&stat.partition_path, name));
-        if let Some(name) = stat.file_names().skip(1).find(|name| !listed.clone().any(|entry| entry.name == *name)) {
-            return Err(expired(table, &format!("{} is missing or has been cleaned", location(name))));
-        }
-        groups.remove(&(&stat.partition_path, &stat.file_id));
-        sources.push(Source::Logged(stat.file_names().skip(1).map(location).collect()));
+/// The locations of a write's `.cdc` files, and their size. `sizes` has those of the listed files.
+fn logged_files(table: &Table, stat: &WriteStat, sizes: &BTreeMap<String, u64>) -> Result<(Vec<String>, u64)> {
+    let committed = || stat.cdc_stats.iter().flatten();
+    if let Some((path, _)) = committed().find(|(path, size)| sizes.get(*path) < Some(size)) {
+        return Err(expired(table, &format!("{} has been cleaned, lost or cut short", table.path(path))));
     }
-    if groups.is_empty() {
-        return Ok(sources);
-    }
-    let paths: BTreeSet<_> = groups.iter().map(|(path, _)| *path).collect();
-    let needed: Vec<_> = listings.iter().filter(|(path, _)| paths.contains(path.as_str())).cloned().collect();
-    let by_group = |snapshot: &Snapshot| -> Result<BTreeMap<_, _>> {
-        let slices = snapshot.slices_in(table.env(), &needed)?.into_iter();
-        Ok(slices.map(|slice| ((slice.partition.clone(), slice.file_id.clone()), slice)).collect())
-    };
-    let (mut before, mut after) = (by_group(snapshots[0])?, by_group(snapshots[1])?);
-    for group in groups.into_iter().map(|(path, id)| (path.to_owned(), id.to_owned())) {
-        let (before, after) = (before.remove(&group), after.remove(&group));
-        sources.extend((before.is_some() || after.is_some()).then_some(Source::Slices { before, after }));
-    }
-    Ok(sources)
+    Ok((committed().map(|(path, _)| table.path(path)).collect(), committed().map(|(_, size)| size).sum()))
 }
 
-fn split(table: &Table, commit: &CommitMetadata, source: &Source, reader: usize) -> Result<Split> {
-    let (files, size) = match source {
-        Source::Logged(paths) => (paths.clone(), commit.stats().map(|stat| stat.file_size_in_bytes).max().unwrap_or(1)),
-        Source::Slices { before, after } => {
-            let slices = || after.iter().chain(before);
-            let files = slices().flat_map(|slice| slice.files().map(|file| slice.path(table.base(), file)));
-            (files.collect(), slices().map(FileSlice::size).sum())
-        }
-    };
-    Ok(Split { files, size, is_plain: false, reader, work: serde_json::to_string(source)? })
+/// The slices in the partitions of `groups`, by partition and file id.
+fn slices(
+    table: &Table,
+    snapshot: &Snapshot,
+    groups: &BTreeSet<(&str, &str)>,
+    listings: &[partitions::Listing],
+) -> Result<BTreeMap<(String, String), FileSlice>> {
+    let paths: BTreeSet<_> = groups.iter().map(|(path, _)| *path).collect();
+    let needed: Vec<_> = listings.iter().filter(|(path, _)| paths.contains(path.as_str())).cloned().collect();
+    let slices = if needed.is_empty() { Vec::new() } else { snapshot.slices_in(table.env(), &needed)? };
+    Ok(slices.into_iter().map(|slice| ((slice.partition.clone(), slice.file_id.clone()), slice)).collect())
 }
 
 fn expired(table: &Table, reason: &str) -> Error {

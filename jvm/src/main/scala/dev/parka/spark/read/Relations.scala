@@ -15,6 +15,8 @@ import dev.parka.spark.{Host, Json, OptionLayers, ParkaException}
 
 /** The ways to open a table for reading. */
 object Relations {
+  private[spark] val QueryType = "hoodie.datasource.query.type"
+  private[spark] val ReadOptimizedMark = "hoodie.query.as.ro.table"
   private val MorePaths = "hoodie.datasource.read.paths"
 
   /** The relations that Spark's catalog may still hold. */
@@ -38,7 +40,10 @@ object Relations {
     def ordered(schema: StructType) = StructType(
       schema.sortBy(field => rank.getOrElse(field.name.toLowerCase, rank.size))
     )
-    val all = table.storage.properties ++ options + ("path" -> CatalogUtils.URIToString(table.location))
+    // A query type that the caller states outranks the mark of a `_ro` entry.
+    val own =
+      if (options.contains(QueryType)) table.storage.properties - ReadOptimizedMark else table.storage.properties
+    val all = own ++ options + ("path" -> CatalogUtils.URIToString(table.location))
     open(spark, all, columns = found => Some(found.fold(table.schema)(ordered)))
   }
 

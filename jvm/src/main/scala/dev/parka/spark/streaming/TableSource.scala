@@ -80,5 +80,5 @@ private[streaming] object TableSource {
 
   private def changes(options: Map[String, String], begin: String): Map[String, String] =
     CaseInsensitiveMap(options) - "hoodie.datasource.view.type" +
-      ("hoodie.datasource.query.type" -> "incremental") + ("hoodie.datasource.read.begin.instanttime" -> begin)
+      (Relations.QueryType -> "incremental") + ("hoodie.datasource.read.begin.instanttime" -> begin)
 }

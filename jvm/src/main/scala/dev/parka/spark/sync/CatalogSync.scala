@@ -14,6 +14,7 @@ import org.apache.spark.sql.execution.datasources.DataSource
 import org.apache.spark.sql.internal.{SQLConf, StaticSQLConf}
 import org.slf4j.LoggerFactory
 
+import dev.parka.spark.read.Relations
 import dev.parka.spark.{Engine, Host, Json, OptionLayers, ParkaException}
 
 /** Registers a table and its partitions in a Hive or Glue catalog. The engine decides what the entries hold. */
@@ -53,8 +54,9 @@ object CatalogSync {
    */
   def register(spark: SparkSession, table: CatalogTable): Unit = {
     val host = Host(spark, CatalogUtils.URIToString(table.location), table.storage.properties)
-    val isReadOptimized = table.storage.properties.get("hoodie.query.as.ro.table").exists(_.toBoolean)
+    val isReadOptimized = table.storage.properties.get(Relations.ReadOptimizedMark).exists(_.toBoolean)
     val options = Map(
+      "enable" -> "true",
       "database" -> table.database,
       "table" -> table.identifier.table,
       "table.strategy" -> (if (isReadOptimized) "RO" else "RT"),
@@ -71,7 +73,8 @@ object CatalogSync {
       "properties" -> (table.properties ++ table.comment.map("comment" -> _) ++ table.provider.map(Provider -> _)),
       "serde_properties" -> table.storage.properties
     )
-    sync(spark, host, syncRequest(spark, host, Seq(options), Some(template)), Json.obj("metastore_uris" -> Nil))
+    val request = syncRequest(spark, host, Seq(options), Some(template))
+    sync(spark, host, request, ask(host, "destination", request))
   }
 
   private def syncRequest(
@@ -103,14 +106,15 @@ object CatalogSync {
   /** `name` is a variant of the engine's `sync::Call`. */
   private def ask(host: Host, name: String, request: JsonNode) = Engine.call(host, "sync", Json.obj(name -> request))
 
-  private def session(spark: SparkSession): Map[String, String] = {
+  private def session(spark: SparkSession): Map[String, Any] = {
     def setting(key: String) = spark.conf.getOption(key).orElse(Option(spark.sparkContext.hadoopConfiguration.get(key)))
     val catalog =
       if (spark.conf.get(StaticSQLConf.CATALOG_IMPLEMENTATION.key) != "hive") "in_memory"
       else if (setting("spark.sql.hive.metastore.jars").exists(_ != "builtin")) "isolated_hive"
       else if (GlueSettings.flatMap(setting).exists(_.contains("AWSGlue"))) "glue"
       else "hive"
-    Map("catalog" -> catalog, "provider" -> provider, "spark_version" -> spark.version)
+    val uris = setting("hive.metastore.uris").filter(_.nonEmpty).toSeq
+    Map("catalog" -> catalog, "metastore_uris" -> uris, "provider" -> provider, "spark_version" -> spark.version)
   }
 
   private val GlueSettings = Seq("hive.metastore.client.factory.class", "hive.imetastoreclient.factory.class")
