@@ -22,6 +22,9 @@ options! {
     RECORD_SIZE: u64 = "hoodie.copyonwrite.record.size.estimate";
     /// The codec of newly encoded data. Copied data keeps its codec.
     COMPRESSION: Codec = "hoodie.parquet.compression.codec", default "zstd";
+    /// With `false`, pages use only plain and dictionary encoding, for engines that read no other, such as Spark before
+    /// 3.3. Files are then larger.
+    DELTA_ENCODINGS: bool = "hoodie.parka.parquet.delta.encodings", default "true";
     /// An upper limit on the bytes of a row group.
     ROW_GROUP_SIZE: usize = "hoodie.parquet.block.size";
     /// An upper limit on the bytes of a page.

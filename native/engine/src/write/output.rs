@@ -53,6 +53,7 @@ pub(crate) struct Output {
     pub(super) cdc: Option<CdcMode>,
     pub(super) max_file_bytes: u64,
     codec: Codec,
+    deltas: bool,
     row_group_bytes: Option<usize>,
     page_bytes: Option<usize>,
     /// New file ids come from this and the task's index, so that every attempt makes the same ones.
@@ -77,6 +78,7 @@ impl Output {
             cdc: config.flag(parka_format::config::CDC_ENABLED).then_some(cdc_mode),
             max_file_bytes: options.get(&files::MAX_FILE_SIZE)?,
             codec: options.get(&files::COMPRESSION)?,
+            deltas: options.get(&files::DELTA_ENCODINGS)?,
             row_group_bytes: options.given(&files::ROW_GROUP_SIZE)?,
             page_bytes: options.given(&files::PAGE_SIZE)?,
             id_seed: env.host.random() as u64,
@@ -201,6 +203,7 @@ impl Files {
         let at_most = |limit: Option<usize>, default: usize| limit.map_or(default, |limit| limit.clamp(1, default));
         let options = WriteOptions {
             codec: output.codec,
+            deltas: output.deltas,
             threads: self.attempt.threads.max(1),
             constants: constants.map(|(column, text)| (column.to_owned(), text.to_owned())).collect(),
             unique: [COMMIT_SEQNO, RECORD_KEY]
