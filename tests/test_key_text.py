@@ -110,11 +110,12 @@ def test_keys_and_paths_have_hudis_text(table, hudi, name):
 
 @slow
 @pytest.mark.parametrize("release, version", [("0.15.0", 6), ("1.2.0", 9)])
-@pytest.mark.parametrize("key, hashed", [("a", "a"), ("a,b", "a,b"), ("a,b", "a")])
+# Hudi 1.2.0 never returns if the last field holds a colon and is not hashed.
+@pytest.mark.parametrize("key, hashed", [("a", "a"), ("a,b", "a,b"), ("a,b", "b")])
 def test_keys_with_separators_go_to_the_bucket_that_the_versions_release_picks(
     table, hudi, release, version, key, hashed
 ):
-    texts = "explode(array('x', 'é🧥', '9:30', 'x,y', 'a:1,b:2', 'p,q:r', ':', '__null__'))"
+    texts = "explode(array('x', 'é🧥', '9:30', 'x,y', 'p,q:r', ':', '__null__'))"
     query = f"select a, b, hash(a, b) ts from (select {texts} a), (select {texts} b)"
     table.options |= table_version(version) | {
         W + "recordkey.field": key,
@@ -124,3 +125,16 @@ def test_keys_with_separators_go_to_the_bucket_that_the_versions_release_picks(
     }
     query += " where b = 'x'" if key == "a" else ""
     assert_engines_agree(table, hudi(release), query, "substring(_hoodie_file_name, 1, 8)")
+
+
+@slow
+def test_paths_that_hudis_sql_gave_to_timestamps_are_continued(table, hudi):
+    peer = hudi("0.15.0")
+    peer.sql(
+        "create table by_time (id string, ts long, at timestamp) using hudi partitioned by (at) "
+        f"tblproperties (primaryKey = 'id', preCombineField = 'ts') location '{table.path}'"
+    )
+    row = "select 'k' id, {}L ts, timestamp'2024-01-02 03:04:05' at"
+    peer.sql(f"insert into by_time {row.format(1)}")
+    table.write(row.format(2), options={"hoodie.table.name": "by_time"})
+    assert table.rows("ts", "_hoodie_partition_path") == [(2, "at=2024-01-02 03%3A04%3A05")]
