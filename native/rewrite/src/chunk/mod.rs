@@ -64,7 +64,11 @@ impl Chunk {
         let Some(mut pages) = pages else { return Ok(None) };
         pages.retain(|page| page.page.header.values > 0);
         let rows: usize = pages.iter().map(|page| page.rows).sum();
-        ensure(rows == stored.rows, "a column chunk does not hold the rows of its row group")?;
+        let is_sound = |data: &DataPage| leaf.max_rep > 0 || data.rows == data.page.header.values;
+        ensure(
+            rows == stored.rows && pages.iter().all(is_sound),
+            "a column chunk does not hold the rows that it should",
+        )?;
         Ok(Some(Self { dictionary, pages }))
     }
 

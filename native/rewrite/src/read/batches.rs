@@ -117,7 +117,7 @@ impl GroupReader {
         let selection =
             rows.map(|rows| RowSelection::from_consecutive_ranges(rows.iter().map(|row| *row..row + 1), group_rows));
         let reader = guarded(|| {
-            let parquet = file.metadata().file_metadata().schema_descr();
+            let parquet = file.parquet_schema();
             let mask = ProjectionMask::leaves(parquet, leaves);
             let levels = parquet_to_arrow_field_levels(parquet, mask, Some(file.schema().fields()))?;
             let pages = GroupPages { file, group, leaves: pages };

@@ -10,6 +10,8 @@ use crate::{Result, Source};
 
 /// Ranges closer than this are read as one: an object store delivers it in less time than it takes to answer.
 const MAX_GAP: u64 = 512 << 10;
+/// A request is not extended past this size. Its latency no longer matters, and the allocator can reuse its buffer.
+const MAX_REQUEST: u64 = 8 << 20;
 
 /// A file, with some of its ranges in memory.
 #[derive(Clone)]
@@ -29,7 +31,8 @@ impl Fetched {
         let mut ranges: Vec<_> = ranges.into_iter().filter(|range| self.held(range).is_none()).collect();
         ranges.sort_unstable_by_key(|range| range.start);
         ranges.dedup_by(|next, request| {
-            let joins = next.start <= request.end.saturating_add(MAX_GAP);
+            let joins = next.start <= request.end.saturating_add(MAX_GAP)
+                && next.end <= request.start.saturating_add(MAX_REQUEST);
             request.end = if joins { request.end.max(next.end) } else { request.end };
             joins
         });

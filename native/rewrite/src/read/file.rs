@@ -3,16 +3,16 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_schema::{DataType, Field, FieldRef, Schema, SchemaRef, TimeUnit};
-use parquet::arrow::parquet_to_arrow_schema;
-use parquet::basic::{ColumnOrder, Type};
+use arrow_schema::SchemaRef;
+use parquet::basic::ColumnOrder;
 use parquet::file::FOOTER_SIZE;
 use parquet::file::metadata::{ColumnChunkMetaData, FooterTail, ParquetMetaData, ParquetMetaDataReader};
 use parquet::file::page_index::index_reader::decode_offset_index;
-use parquet::schema::types::ColumnDescPtr;
+use parquet::schema::types::SchemaDescriptor;
 
 use super::Fetched;
-use super::rebase::Rebase;
+use super::rebase::{Rebase, footer_value};
+use super::schema::StoredSchema;
 use crate::chunk::{PageStatistics, StoredChunk, parse_column_index};
 use crate::column::Kind;
 use crate::error::{ensure, guarded};
@@ -28,9 +28,7 @@ pub struct ParquetFile(Arc<Footer>);
 struct Footer {
     tail: Fetched,
     metadata: ParquetMetaData,
-    schema: SchemaRef,
-    /// The leaves of each top-level column.
-    leaves: Vec<Range<usize>>,
+    schema: StoredSchema,
     rebase: Rebase,
 }
 
@@ -50,25 +48,10 @@ impl ParquetFile {
             return Err(Error::Unsupported("encryption".into()));
         }
         let footer = tail.get(end.wrapping_sub(last.metadata_length() as u64)..end)?;
-        let (metadata, schema) = guarded(|| {
-            let metadata = ParquetMetaDataReader::decode_metadata(&footer)?;
-            let schema = parquet_to_arrow_schema(metadata.file_metadata().schema_descr(), None)?;
-            Ok((metadata, schema))
-        })?;
+        let metadata = guarded(|| Ok(ParquetMetaDataReader::decode_metadata(&footer)?))?;
         check_counts(&metadata, size)?;
-
-        let parquet = metadata.file_metadata().schema_descr();
-        let roots: Vec<_> = (0..parquet.num_columns()).map(|leaf| parquet.get_column_root_idx(leaf)).collect();
-        let mut leaves = Vec::new();
-        roots.chunk_by(usize::eq).fold(0, |start, same| {
-            leaves.push(start..start + same.len());
-            start + same.len()
-        });
-        ensure(leaves.len() == schema.fields().len(), "its schema has a column without values")?;
-        let mut columns = parquet.columns().iter();
-        let fields: Vec<_> = schema.fields().iter().map(|field| int96_as_micros(field, &mut columns)).collect();
-        let rebase = Rebase::of(metadata.file_metadata());
-        Ok(Self(Arc::new(Footer { tail, schema: Arc::new(Schema::new(fields)), leaves, rebase, metadata })))
+        let schema = guarded(|| StoredSchema::new(metadata.file_metadata().schema_descr()))?;
+        Ok(Self(Arc::new(Footer { tail, schema, rebase: Rebase::of(metadata.file_metadata()), metadata })))
     }
 
     pub fn num_rows(&self) -> u64 {
@@ -77,12 +60,12 @@ impl ParquetFile {
 
     /// The value of one of the footer's keys.
     pub fn footer(&self, key: &str) -> Option<&str> {
-        super::rebase::footer_value(self.0.metadata.file_metadata(), key)
+        footer_value(self.0.metadata.file_metadata(), key)
     }
 
     /// The columns as they are stored, under the names that the file's writer gave to list elements and map entries.
     pub fn schema(&self) -> &SchemaRef {
-        &self.0.schema
+        &self.0.schema.arrow
     }
 
     pub(crate) fn metadata(&self) -> &ParquetMetaData {
@@ -98,11 +81,11 @@ impl ParquetFile {
     }
 
     pub(crate) fn leaves(&self, column: usize) -> Range<usize> {
-        self.0.leaves[column].clone()
+        self.0.schema.leaves[column].clone()
     }
 
-    pub(crate) fn descriptor(&self, leaf: usize) -> &ColumnDescPtr {
-        &self.0.metadata.file_metadata().schema_descr().columns()[leaf]
+    pub(crate) fn parquet_schema(&self) -> &SchemaDescriptor {
+        &self.0.schema.parquet
     }
 
     pub(crate) fn groups(&self) -> Range<usize> {
@@ -201,20 +184,4 @@ fn check_counts(metadata: &ParquetMetaData, size: u64) -> Result<()> {
         rows += i128::from(group.num_rows());
     }
     ensure(rows == metadata.file_metadata().num_rows().into(), "its row groups do not hold the rows that it counts")
-}
-
-/// INT96 would be read as nanoseconds, which reach back only to 1677.
-fn int96_as_micros<'a>(field: &FieldRef, leaves: &mut impl Iterator<Item = &'a ColumnDescPtr>) -> FieldRef {
-    let data_type = match field.data_type() {
-        DataType::Struct(fields) => {
-            DataType::Struct(fields.iter().map(|field| int96_as_micros(field, leaves)).collect())
-        }
-        DataType::List(element) => DataType::List(int96_as_micros(element, leaves)),
-        DataType::Map(entry, sorted) => DataType::Map(int96_as_micros(entry, leaves), *sorted),
-        other => match leaves.next().map(|leaf| leaf.physical_type()) {
-            Some(Type::INT96) => DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into())),
-            _ => other.clone(),
-        },
-    };
-    Arc::new(Field::new(field.name(), data_type, field.is_nullable()))
 }

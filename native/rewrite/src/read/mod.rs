@@ -7,6 +7,7 @@ mod find;
 mod key_set;
 mod pages;
 mod rebase;
+mod schema;
 mod source;
 
 pub use batches::{Batches, GroupReader};

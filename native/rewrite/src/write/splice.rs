@@ -80,7 +80,7 @@ fn same_shape(file: &ParquetFile, stored: &Field, wanted: &Field) -> bool {
 }
 
 fn same_leaf(file: &ParquetFile, stored: usize, leaf: &Leaf) -> bool {
-    let stored = file.descriptor(stored);
+    let stored = file.parquet_schema().column(stored);
     let same_width = match leaf.kind {
         Kind::Fixed(width) | Kind::Decimal(width) => stored.type_length() as usize == width,
         _ => true,

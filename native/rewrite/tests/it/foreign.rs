@@ -7,7 +7,7 @@ use arrow_array::*;
 use arrow_buffer::OffsetBuffer;
 use arrow_schema::{DataType, Field};
 use bytes::Bytes;
-use parka_rewrite::{Edits, WriteOptions, conform};
+use parka_rewrite::{Edits, WriteOptions, conform_array};
 use parquet::column::writer::ColumnWriter;
 use parquet::data_type::Int96;
 use parquet::file::metadata::KeyValue;
@@ -98,18 +98,23 @@ fn legacy_lists_of_one_field_structs_and_of_lists_keep_their_shape() {
 }
 
 #[test]
-fn legacy_maps_are_copied() {
-    let columns = "optional group m (MAP) {
-        repeated group map (MAP_KEY_VALUE) { required binary key (UTF8); optional int32 value; }
-    }";
-    let stored = file(columns, &[(&[7, 8], &[2, 2], &[0, 1]), (&[1], &[3, 2], &[0, 1])], &[]);
-    let mut map = MapBuilder::new(None, StringBuilder::new(), Int32Builder::new());
-    map.keys().extend([Some("7"), Some("8")]);
-    map.values().extend([Some(1), None]);
-    map.append(true).unwrap();
+fn legacy_maps_are_copied_also_from_two_level_lists() {
+    let entries = "{ repeated group map (MAP_KEY_VALUE) { required binary key (UTF8); optional int32 value; } }";
+    let mut builder = MapBuilder::new(None, StringBuilder::new(), Int32Builder::new());
+    builder.keys().extend([Some("7"), Some("8")]);
+    builder.values().extend([Some(1), None]);
+    builder.append(true).unwrap();
     let (key, value) = (Field::new("key", DataType::Utf8, false), Field::new("value", DataType::Int32, true));
-    let schema = arrow_schema::Schema::new(vec![Field::new_map("m", "key_value", key, value, false, true)]);
-    assert!(check(&stored, &conform(&batch([("m", Arc::new(map.finish()))]), &schema.into()).unwrap()) > 0);
+    let field = Field::new_map("m", "key_value", key, value, false, true);
+    let map = conform_array(&(Arc::new(builder.finish()) as ArrayRef), &field).unwrap();
+
+    let columns = format!("optional group m (MAP) {entries}");
+    let stored = file(&columns, &[(&[7, 8], &[2, 2], &[0, 1]), (&[1], &[3, 2], &[0, 1])], &[]);
+    assert!(check(&stored, &batch([("m", map.clone())])) > 0);
+
+    let columns = format!("optional group l (LIST) {{ repeated group array (MAP) {entries} }}");
+    let stored = file(&columns, &[(&[7, 8], &[3, 3], &[0, 2]), (&[1], &[4, 3], &[0, 2])], &[]);
+    assert!(check(&stored, &batch([("l", list_of(map, false, &[1]))])) > 0);
 }
 
 #[test]
