@@ -64,7 +64,7 @@ impl Transaction {
             locked.refresh()?;
         }
         let table = locked.table.clone();
-        if !table.is_pending_plan(plan) || locked.is_running(&plan.time) {
+        if !table.is_pending_plan(plan) || locked.is_running(&plan.time) || locked.is_hudi_running(&plan.time)? {
             return Err(Error::conflict(format!("another process has taken {plan} of {}", table.base())));
         }
         metadata_table::check_removable(&table, &locked.settings)?;

@@ -21,9 +21,15 @@ pub(crate) fn has_heartbeat(table: &Table, options: &Options, time: &InstantTime
     if let Some(beat_ms) = control.get(Sign::Beat, time.as_str()) {
         return Ok(is_fresh(beat_ms, settings.pace.write_ms));
     }
-    let hudi = table.env().storage.stat(&table.path(&heartbeat_path(time)))?;
-    let hudi = hudi.filter(|_| !control.has(Sign::Unattended, time.as_str()));
-    Ok(hudi.is_some_and(|beat| is_fresh(beat.modified_ms, settings.hudi_heartbeat_ms)))
+    Ok(hudi_beat_ms(table, time)?.is_some_and(|beat_ms| is_fresh(beat_ms, settings.hudi_heartbeat_ms)))
+}
+
+/// When a writer of Hudi's last showed that it was at work on `time`. Parka makes such files too, which do not count.
+fn hudi_beat_ms(table: &Table, time: &InstantTime) -> Result<Option<i64>> {
+    if [Sign::Beat, Sign::Unattended].iter().any(|sign| table.control().has(*sign, time.as_str())) {
+        return Ok(None);
+    }
+    Ok(table.env().storage.stat(&table.path(&heartbeat_path(time)))?.map(|file| file.modified_ms))
 }
 
 impl TableLock {
@@ -107,6 +113,11 @@ impl TableLock {
             return Ok(false);
         }
         Ok(control.has(Sign::Beat, time.as_str()) || self.has_hudi_died(write)?)
+    }
+
+    pub(super) fn is_hudi_running(&self, time: &InstantTime) -> Result<bool> {
+        Ok(hudi_beat_ms(&self.table, time)?
+            .is_some_and(|beat_ms| self.age_ms(beat_ms) <= self.settings.hudi_heartbeat_ms))
     }
 
     fn has_hudi_died(&self, write: &Instant) -> Result<bool> {

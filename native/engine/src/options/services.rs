@@ -58,6 +58,10 @@ options! {
     CLUSTER_SCHEDULE_INLINE: bool = "hoodie.clustering.schedule.inline", default "false";
     /// The number of commits that makes a clustering due.
     CLUSTER_COMMITS: usize = "hoodie.clustering.inline.max.commits", default "4";
+    /// Whether a streaming sink clusters the table. It does so between batches.
+    STREAM_CLUSTERS: bool = "hoodie.clustering.async.enabled" | "hoodie.datasource.clustering.async.enable", default "false";
+    /// The number of commits that makes a streaming sink's clustering due.
+    STREAM_CLUSTER_COMMITS: usize = "hoodie.clustering.async.max.commits", default "4";
     /// The columns to sort by. Without any, small files are only merged.
     CLUSTER_SORT_COLUMNS: Vec<String> = "hoodie.clustering.plan.strategy.sort.columns", default "";
     /// How several sort columns combine. `HILBERT` gives Z-order too.

@@ -124,9 +124,9 @@ pub(super) const IGNORED: &[(&str, &[&str])] = &[
     ]),
     ("Table services run in the write's own job, in Parka's own way", &[
         "archive.async", "archive.beyond.savepoint", "archive.merge.*", "clean.allow.multiple", "clean.async*",
-        "clean.multiple.enabled", "clean.trigger.strategy", "clustering.async.*",
+        "clean.multiple.enabled", "clean.trigger.strategy",
         "clustering.plan.strategy.binary.copy.*", "clustering.rollback.pending.replacecommit.on.conflict",
-        "commits.archival.batch", "compaction.partition.path.regex", "datasource.clustering.async.enable",
+        "commits.archival.batch", "compaction.partition.path.regex",
         "table.services.incremental.enabled",
     ]),
     ("Parka always checks schemas, follows renamed columns and stored keys, and never upgrades a table", &[

@@ -83,12 +83,17 @@ pub struct Sink {
     pub options: BTreeMap<&'static str, String>,
 }
 
-/// Hudi's sink compacts in the background unless told not to. Parka's does so between batches.
+/// Hudi's sink compacts in the background unless told not to, and clusters there if told to. Parka's does so between batches.
 pub fn sink(options: &Options) -> Result<Sink> {
     let compacts = options.given(&services::COMPACT_INLINE)? == Some(true)
         || (options.get(&read::STREAM_COMPACTS)?
             && !options.get(&read::STREAM_SKIPS_COMPACTION)?
             && !options.get(&services::COMPACT_SCHEDULE_INLINE)?);
-    let own = [(services::COMPACT_INLINE.key(), compacts.to_string())].into();
+    let mut own = BTreeMap::from([(services::COMPACT_INLINE.key(), compacts.to_string())]);
+    let has_own_plan = options.get(&services::CLUSTER_INLINE)? || options.get(&services::CLUSTER_SCHEDULE_INLINE)?;
+    if options.get(&services::STREAM_CLUSTERS)? && !has_own_plan {
+        own.insert(services::CLUSTER_INLINE.key(), true.to_string());
+        own.insert(services::CLUSTER_COMMITS.key(), options.get(&services::STREAM_CLUSTER_COMMITS)?.to_string());
+    }
     Ok(Sink { writer: options.get(&read::STREAM_WRITER)?, options: own })
 }

@@ -86,10 +86,6 @@ pub(super) fn commit_at<'a>(table: &'a Table, time: &InstantTime) -> Result<&'a 
     })
 }
 
-pub(super) fn has_archive(table: &Table) -> Result<bool> {
-    Ok(!table.env().storage.list(&table.path(&table.config().archive_dir()))?.is_empty())
-}
-
 /// Whether no pending plan has taken the slice.
 pub(super) fn is_free(slice: &FileSlice) -> bool {
     slice.pending_compaction.is_none() && !slice.pending_clustering

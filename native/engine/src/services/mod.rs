@@ -19,6 +19,7 @@ pub use restore::{finish_restore, restore, roll_back};
 use serde::{Deserialize, Serialize};
 
 use crate::cluster::Cluster;
+use crate::commit::TableLock;
 use crate::options::{Opt, Options, Value, services as option};
 use crate::table::Table;
 use crate::{Env, Error, ErrorKind, Result};
@@ -98,6 +99,16 @@ pub fn after_commit(env: &Env, cluster: &dyn Cluster, base: &str, options: &Opti
         reports.extend(outcome.map(|outcome| ServiceReport { service: service.into(), outcome }));
     }
     reports
+}
+
+/// Rolls back the writes that have died, which would hold cleaning and archiving back. A write has just done so itself.
+fn without_dead_writes(table: &Table, options: &Options) -> Result<Table> {
+    if table.timeline().pending().all(|instant| !instant.action.is_write() || table.is_pending_plan(instant)) {
+        return Ok(table.clone());
+    }
+    let mut locked = TableLock::acquire(table, options)?;
+    locked.recover()?;
+    Ok(locked.table().clone())
 }
 
 fn is_off(option: &Opt<bool>) -> String {

@@ -89,7 +89,7 @@ fn ensure_whole(table: &Table, time: &InstantTime) -> Result<()> {
             return Err(Error::corrupt(format!("savepoint {time} needs {path}, which is missing")));
         }
     }
-    if !table.timeline().is_archived(time) || !history::has_archive(table)? {
+    if !table.timeline().is_archived(time) || !table.has_archive()? {
         return Ok(());
     }
     match slices.iter().flat_map(|slice| slice.files()).find(|file| !saved.contains(file.name.as_str())) {
@@ -145,7 +145,7 @@ pub fn roll_back(table: &Table, options: &Options, time: &InstantTime) -> Result
     if let Some(commit) = table.commit(time) {
         if history::savepoints(&table).contains(time) {
             return refuse("it has a savepoint; delete that first with `delete_savepoint`".into());
-        } else if table.commits().nth(1).is_none() && history::has_archive(&table)? {
+        } else if table.commits().nth(1).is_none() && table.has_archive()? {
             return refuse("all commits before it have been archived".into());
         }
         let partitions: BTreeSet<_> = commit.touched().map(|(partition, _)| partition).collect();

@@ -24,7 +24,7 @@ pub fn create(table: &Table, options: &Options, time: &InstantTime, user: &str, 
         return Ok(());
     }
     let mut partitions = BTreeMap::<String, SavepointPartition>::new();
-    for slice in table.snapshot_where(|commit| commit.time <= *time).all_slices(table.env())? {
+    for slice in table.snapshot_as_of(time)?.all_slices(table.env())? {
         let saved = partitions.entry(slice.partition.clone()).or_default();
         saved.files.extend(slice.files().map(|file| file.name.clone()));
         saved.partition = slice.partition;

@@ -209,11 +209,19 @@ impl Table {
 
     /// The table after the commits that were requested up to `time`.
     pub fn snapshot_as_of(&self, time: &InstantTime) -> Result<Snapshot> {
-        if self.timeline.is_archived(time) && !self.env.storage.list(&self.path(&self.config.archive_dir()))?.is_empty()
-        {
+        let mut snapshot = self.snapshot_where(|instant| instant.time <= *time);
+        if self.timeline.is_archived(time) && self.commit(time).is_some() {
+            // A savepoint has kept this commit and its files. Whatever was archived after it is no part of it.
+            snapshot.visibility.start = Some(time.clone());
+        } else if self.timeline.is_archived(time) && self.has_archive()? {
             return Err(retention::expired(self, &format!("the timeline at {time} has been archived")));
         }
-        Ok(self.snapshot_where(|instant| instant.time <= *time))
+        Ok(snapshot)
+    }
+
+    /// Whether any instant has ever been archived.
+    pub fn has_archive(&self) -> Result<bool> {
+        Ok(!self.env.storage.list(&self.path(&self.config.archive_dir()))?.is_empty())
     }
 
     /// The earliest instant as of which the table can surely be read, given what has been cleaned and archived.

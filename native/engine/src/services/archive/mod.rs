@@ -72,7 +72,7 @@ impl Settings {
             Floor::At(floor) => Some(floor),
             Floor::Held(_) => timeline.commits().next(),
         };
-        // Readers do not trust a savepoint's commit to start the timeline: Hudi can be told to leave gaps after it.
+        // A savepoint's commit does not count as the timeline's start, so the files of failed writes after it would count.
         let savepoint = history::savepoints(table).first().map(|time| (before(time), format!("savepoint {time}")));
         let last_write = table.commits().rfind(|(_, commit)| !commit.is_table_service());
         let holds = [
@@ -87,15 +87,20 @@ impl Settings {
 }
 
 pub(super) fn inline(table: &Table, options: &Options) -> Result<Effect<String>> {
-    if !Settings::new(options)?.is_automatic {
+    let settings = Settings::new(options)?;
+    if !settings.is_automatic {
         return Ok(Err(is_off(&option::ARCHIVE_AUTOMATIC)));
     }
-    Ok(run(table, options)?.map(|commits| format!("moved {}", count(commits, "commit"))))
+    Ok(archive(table, options, &settings)?.map(|commits| format!("moved {}", count(commits, "commit"))))
 }
 
 /// Archives if the timeline is long enough, and returns the number of commits that went.
 pub fn run(table: &Table, options: &Options) -> Result<Effect<usize>> {
     let settings = Settings::new(options)?;
+    archive(&super::without_dead_writes(table, options)?, options, &settings)
+}
+
+fn archive(table: &Table, options: &Options, settings: &Settings) -> Result<Effect<usize>> {
     let goal = match settings.goal(table) {
         Ok(goal) => &goal.time,
         Err(reason) => return Ok(Err(reason)),
@@ -110,7 +115,7 @@ pub fn run(table: &Table, options: &Options) -> Result<Effect<usize>> {
     }
     let mut archived = 0;
     for _ in 0..due.div_ceil(BATCH) {
-        archived += archive_batch(table, options, &settings, end)?;
+        archived += archive_batch(table, options, settings, end)?;
     }
     Ok(if archived == 0 {
         Err("another process has archived them, or still may need them".into())

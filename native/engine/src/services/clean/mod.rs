@@ -3,6 +3,8 @@
 mod plan;
 
 use std::collections::BTreeMap;
+use std::panic::resume_unwind;
+use std::thread;
 
 use parka_format::avro;
 use parka_format::instant::{Action, Instant, InstantTime, State};
@@ -19,6 +21,8 @@ use crate::{Error, Result};
 
 /// Up to this many files are deleted under the lock, which is quicker than taking it twice.
 const FILES_UNDER_LOCK: usize = 64;
+/// More are deleted by this many threads, since each takes a round trip to an object store.
+const DELETERS: usize = 16;
 const HOUR_MS: u64 = 3_600_000;
 
 #[derive(Clone, Copy)]
@@ -109,7 +113,8 @@ pub(super) fn inline(table: &Table, options: &Options) -> Result<Effect<String>>
 
 /// Finishes the cleans that are pending, then cleans every partition. Returns the result of the last.
 pub fn run(table: &Table, options: &Options) -> Result<Effect<CleanMetadata>> {
-    clean(table, options, &Settings::new(options)?, Reach::All)
+    let settings = Settings::new(options)?;
+    clean(&super::without_dead_writes(table, options)?, options, &settings, Reach::All)
 }
 
 fn clean(table: &Table, options: &Options, settings: &Settings, reach: Reach) -> Result<Effect<CleanMetadata>> {
@@ -180,9 +185,9 @@ fn carry_out(seen: &Table, options: &Options, plan: &CleanPlan) -> Result<CleanM
 fn finish(table: &Table, options: &Options, clean: &Instant, plan: &CleanPlan) -> Result<CleanMetadata> {
     let env = table.env();
     let started_ms = env.host.now_ms();
-    for path in paths(plan) {
+    for round in paths(plan).chunks(DELETERS * FILES_UNDER_LOCK) {
         env.check_cancelled()?;
-        env.storage.delete(&table.path(&path))?;
+        delete_all(table, round)?;
     }
     let result = result(clean, plan, env.host.now_ms() - started_ms);
 
@@ -197,6 +202,19 @@ fn finish(table: &Table, options: &Options, clean: &Instant, plan: &CleanPlan) -
         locked.publish(&intent)?;
     }
     Ok(result)
+}
+
+fn delete_all(table: &Table, paths: &[String]) -> Result<()> {
+    let delete = |paths: &[String]| paths.iter().try_for_each(|path| table.env().storage.delete(&table.path(path)));
+    if paths.len() <= FILES_UNDER_LOCK {
+        return delete(paths);
+    }
+    thread::scope(|scope| {
+        let spawn =
+            |share| thread::Builder::new().name("parka-clean".into()).spawn_scoped(scope, move || delete(share));
+        let deleters = paths.chunks(paths.len().div_ceil(DELETERS)).map(spawn).collect::<Result<Vec<_>, _>>()?;
+        deleters.into_iter().try_for_each(|deleter| deleter.join().unwrap_or_else(|panic| resume_unwind(panic)))
+    })
 }
 
 /// The files to delete, from the table's root.

@@ -118,7 +118,7 @@ impl<'a> Planner<'a> {
         if changed.is_empty() || visited.is_some_and(|visited| !timeline.is_archived(&visited)) {
             return Ok(Some(changed));
         }
-        Ok((!history::has_archive(self.table)?).then_some(changed))
+        Ok((!self.table.has_archive()?).then_some(changed))
     }
 
     fn has_lost_savepoint(&self, last: &CleanPlan) -> bool {

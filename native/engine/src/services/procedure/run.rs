@@ -6,7 +6,7 @@ use parka_format::instant::{Instant, InstantTime};
 use serde_json::json;
 
 use super::{Call, Rows, show};
-use crate::services::{self, archive, clustering, compaction, savepoint};
+use crate::services::{self, Effect, archive, clustering, compaction, savepoint};
 use crate::table::Table;
 use crate::{Error, ErrorKind, Result, commit};
 
@@ -20,6 +20,11 @@ impl Call<'_> {
         commit::retry(self.env, self.path, &self.options, |_| {
             service(&services::finish_restore(&self.table()?, &self.options)?)
         })
+    }
+
+    /// Hudi's results have no column for why nothing was done.
+    fn logging_idleness<T>(&self, effect: Effect<T>) -> Option<T> {
+        effect.inspect_err(|reason| log::warn!("The call had nothing to do in {}: {reason}", self.path)).ok()
     }
 
     /// Runs the plan at `time`, or waits for the process that is running it.
@@ -82,7 +87,8 @@ pub(super) fn compaction(call: &Call) -> Result<Rows> {
     call.arguments.required("op")?;
     let mut task = Task::new(call, compaction::pending(&call.table()?))?;
     if task.schedules {
-        task.plans.extend(call.retry(|table| compaction::schedule(table, &call.options))?.map(|plan| plan.time));
+        let plan = call.retry(|table| compaction::schedule(table, &call.options))?;
+        task.plans.extend(call.logging_idleness(plan).map(|plan| plan.time));
     }
     for time in task.plans.iter().filter(|_| task.executes) {
         call.execute(time, |table, plan| compaction::execute(table, call.cluster, &call.options, plan).map(drop))?;
@@ -107,7 +113,7 @@ pub(super) fn clustering(call: &Call) -> Result<Rows> {
             true => Ok(clustering::run(table, call.cluster, &call.options)?.map(|run| run.instant)),
             false => clustering::schedule(table, &call.options),
         });
-        task.plans.extend(instant?.map(|instant| instant.time));
+        task.plans.extend(call.logging_idleness(instant?).map(|instant| instant.time));
     }
     let table = call.table()?;
     show::clustering_rows(call, &table, task.plans.iter().rev().filter_map(|time| table.timeline().write_at(time)))
@@ -121,7 +127,7 @@ pub(super) fn clean(call: &Call) -> Result<Rows> {
     }
     let result = call.retry(|table| match call.arguments.flag("schedule_in_line") {
         Some(false) => services::clean::finish_pending(table, &call.options),
-        _ => Ok(services::clean::run(table, &call.options)?.ok()),
+        _ => Ok(call.logging_idleness(services::clean::run(table, &call.options)?)),
     })?;
     Ok(Vec::from_iter(result.map(|done| {
         vec![
@@ -137,9 +143,7 @@ pub(super) fn clean(call: &Call) -> Result<Rows> {
 
 /// Hudi's result is an exit code.
 pub(super) fn archive(call: &Call) -> Result<Rows> {
-    if let Err(reason) = call.retry(|table| archive::run(table, &call.options))? {
-        log::info!("Archived nothing of {}: {reason}", call.path);
-    }
+    call.logging_idleness(call.retry(|table| archive::run(table, &call.options))?);
     Ok(vec![vec![json!(0)]])
 }
 

@@ -1,6 +1,6 @@
 use parka_engine::table::latest_manifest;
 use parka_format::archive::lsm;
-use parka_format::instant::Action;
+use parka_format::instant::{Action, InstantTime};
 use parka_format::log;
 use serde_json::json;
 
@@ -128,4 +128,24 @@ fn a_backlog_is_archived_in_one_call_but_not_what_the_cleaner_retains() {
     }
     assert_eq!(lab.call("archive_commits", json!({"min_commits": 2, "max_commits": 3, "retain_commits": 5})), [[0]]);
     assert_eq!((lab.commits().len(), archived_times(&lab).len()), (6, 109));
+}
+
+#[test]
+fn a_savepoint_that_hudi_archived_past_can_be_read_but_not_restored() {
+    let lab = Lab::new(&[NO_SERVICES]);
+    lab.upsert("p/a", 1, &[]);
+    lab.call("create_savepoint", json!({}));
+    let saved = lab.slices();
+    lab.upsert("p/a q/b", 2, &[]);
+    lab.upsert("r/c", 3, &[]);
+    let commits = lab.commits();
+    for path in lab.paths().iter().filter(|path| path.contains(&format!(".hoodie/{}", commits[1]))) {
+        lab.env.storage.delete(path).unwrap();
+    }
+    lab.env.storage.put("/lake/t/.hoodie/archived/.commits_.archive.1_1-0-1", b"").unwrap();
+
+    let as_of = |commit: &str| lab.open().snapshot_as_of(&InstantTime::parse(commit).unwrap());
+    assert_eq!(as_of(&commits[0]).unwrap().all_slices(&lab.env).unwrap(), saved);
+    assert_has(&as_of(&commits[1]).unwrap_err().to_string(), "has been archived");
+    assert_has(&lab.refusal("rollback_to_savepoint", json!({})), "have been archived and cannot be undone");
 }

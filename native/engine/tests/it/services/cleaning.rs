@@ -157,3 +157,14 @@ fn a_deleted_or_overwritten_value_is_in_no_file_after_cleaning() {
         assert_eq!((holders("SECRET"), holders("value3"), lab.rows().len()), (0, 1, 3002));
     }
 }
+
+#[test]
+fn a_call_first_rolls_back_the_dead_write_that_would_hold_it_back() {
+    let lab = Lab::new(&[NO_SERVICES]);
+    lab.upsert("p/a", 1, &[]);
+    let write = lab.begin();
+    lab.upsert("p/a", 2, &[]);
+    lab.dies_after(0, || drop(write));
+    lab.wait_hours(1);
+    assert_eq!(lab.call("run_clean", json!({"file_versions_retained": 1}))[0][2], 1);
+}

@@ -129,3 +129,12 @@ fn an_unknown_sort_column_and_a_bucket_index_are_refused() {
     let buckets = scattered(&[("hoodie.index.type", "BUCKET"), ("hoodie.bucket.index.num.buckets", "2")]);
     assert_has(&buckets.refusal("run_clustering", json!({})), "bucket index");
 }
+
+#[test]
+fn a_sink_does_between_batches_what_hudis_does_in_the_background() {
+    let lab = Lab::new(&[("hoodie.clustering.async.enabled", "true"), ("hoodie.clustering.async.max.commits", "2")]);
+    let own = parka_engine::read::stream::sink(&lab.options).unwrap().options;
+    let own: Vec<_> = own.iter().map(|(key, value)| (*key, value.as_str())).collect();
+    let reports = [1, 2].map(|ts| lab.write(&[row(&ts.to_string(), "p", ts, "")], &own).unwrap().services.join("; "));
+    assert_has(&reports[1], "clustering rewrote 2 file groups as 1");
+}

@@ -145,3 +145,15 @@ fn a_failed_compaction_is_reported_and_the_write_stands() {
     assert_has(&receipt.services[0], &format!("compaction failed (the committed file {log} is missing"));
     assert_eq!(lab.commits().last(), receipt.instant.as_ref());
 }
+
+#[test]
+fn a_plan_is_left_to_hudi_while_its_heartbeat_lives() {
+    let lab = Lab::new(&[MOR]);
+    lab.upsert("p/a", 1, &[]);
+    lab.upsert("p/a", 2, &[SCHEDULE, (COMMITS, "1")]);
+    let plan = lab.open().pending_plans()[0].instant.time.clone();
+    lab.env.storage.touch(&format!("/lake/t/.hoodie/.heartbeat/{plan}")).unwrap();
+    assert_has(&lab.upsert("q/b", 3, &[]), "no compaction (another process has taken");
+    assert_eq!(lab.call("run_compaction", json!({"op": "execute"}))[0][2], "COMPLETED");
+    assert!(lab.env.host.now_ms() > plan.to_millis(&lab.env.zone).unwrap() + 120_000);
+}
