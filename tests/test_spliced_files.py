@@ -22,6 +22,7 @@ COLUMNS = {
     "price": "cast(hash(n, v) / 100 as decimal(12, 2))",
     "flag": "hash(n, v) > 0",
     "day": "date_add(date '2024-01-01', int(n + v))",
+    "at": "timestamp_micros(n * 1000001 - v)",
     "nothing": "string(null)",
     "items": "transform(slice(sequence(1, 3), 1, (n + v) % 4), i -> named_struct('k', n + i, 't', array(string(v))))",
     "counts": "if(n % 5 = 0, null, map('a', n + v, 'b', null))",
@@ -29,6 +30,12 @@ COLUMNS = {
 UPDATED = "id % 701 = 7 or id in (507, 3007) or id >= 5000"
 DELETED = "id between 2000 and 2600 or id = 1007"
 FILTERS = ["serial = 9023", "small < -4990", "colour = 'only 507 2'", "ratio > 3e8", "odd > 2", "odd = 0", "price < 0"]
+
+SPARKS_OLD_FORMS = operation("bulk_insert") | {
+    "hoodie.parquet.writelegacyformat.enabled": "true",
+    "hoodie.parquet.outputtimestamptype": "INT96",
+    "hoodie.parquet.compression.codec": "lz4",
+}
 
 
 def rows(version, end, where="true"):
@@ -59,6 +66,7 @@ def index_violations(spark, file):
 
 def spelled(table):
     """An Arrow table's user columns as text, in which a NaN equals itself and the two zeros differ."""
+    table = table.set_column(table.column_names.index("at"), "at", table["at"].cast("int64"))
     return sorted(repr(tuple(row.values())) for row in table.select(["id", "ts", *COLUMNS]).to_pylist())
 
 
@@ -66,14 +74,22 @@ def as_json(frame, condition):
     return sorted_rows(frame.where(condition).selectExpr(f"to_json(struct(id, ts, {', '.join(COLUMNS)}))"))
 
 
-@pytest.mark.parametrize("loader", ["parka", "hudi"])
-def test_every_reader_accepts_a_spliced_file(table, spark, hudi, tmp_path, loader):
+@pytest.mark.parametrize(
+    "by_hudi, load_options",
+    [
+        pytest.param(False, {}, id="parka"),
+        pytest.param(True, {}, id="hudi"),
+        pytest.param(True, SPARKS_OLD_FORMS, id="hudi-old-forms", marks=pytest.mark.slow),
+    ],
+)
+def test_every_reader_accepts_a_spliced_file(table, spark, hudi, tmp_path, by_hudi, load_options):
     table.options |= SMALL_PAGES
-    (table if loader == "parka" else table.via(hudi("0.15.0"))).write(rows(1, 5000))
+    (table.via(hudi("0.15.0")) if by_hudi else table).write(rows(1, 5000), options=load_options)
     table.write(rows(2, 5040, UPDATED))
     table.write(rows(3, 5000, DELETED), options=operation("delete"))
     expected = spark.sql(rows(f"if({UPDATED}, 2, 1)", 5040, f"not ({DELETED})")).localCheckpoint()
-    expected.write.parquet(str(tmp_path / "expected"))
+    with setting(spark.sql, "spark.sql.parquet.outputTimestampType", "TIMESTAMP_MICROS"):
+        expected.write.parquet(str(tmp_path / "expected"))
     wanted, file = spelled(pq.read_table(tmp_path / "expected")), current_file(table)
 
     assert index_violations(spark, file) == []

@@ -54,9 +54,10 @@ impl Page {
 
     /// The levels and values, checked and decompressed.
     pub fn body(&self) -> Result<Bytes> {
-        let Header { compressed, uncompressed, crc, form, .. } = self.header;
+        let Header { compressed, uncompressed, crc, form, values, .. } = self.header;
         let stored = self.bytes.slice(self.bytes.len() - compressed..);
         ensure(crc.is_none_or(|crc| crc == crc32fast::hash(&stored)), "a page does not match its checksum")?;
+        ensure(form != Form::Dictionary || values <= uncompressed, "a dictionary is too short for its entries")?;
         let (levels, is_compressed) = match form {
             Form::V2 { rep_bytes, def_bytes, is_compressed, .. } => (rep_bytes + def_bytes, is_compressed),
             _ => (0, true),
