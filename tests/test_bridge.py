@@ -11,6 +11,7 @@ from tests.harness import BY_P, MOR, NO_PACKING, PARTITIONED, operation, sorted_
 from tests.harness.artifacts import PLAIN, parka_jar
 from tests.harness.hudi import hudi_bundle
 from tests.harness.session import jvm
+from tests.harness.table import save
 from tests.ledger import Ledger
 
 FLAT = {
@@ -57,7 +58,7 @@ def assert_same(found, expected):
 @pytest.mark.parametrize("format", ["parquet", "orc"])
 def test_column_vectors_arrive_unchanged(spark, table, tmp_path, format):
     """Parquet gives plain and dictionary-encoded vectors, a partition column a constant one, and ORC its own kind."""
-    rows = generated(spark, FLAT | {"folder": "if(id % 2 = 0, 'even', null)"})
+    rows = generated(spark, FLAT | NESTED | {"folder": "if(id % 2 = 0, 'even', null)"})
     rows.write.partitionBy("folder").format(format).save(str(tmp_path / "source"))
     scan = spark.read.format(format).load(str(tmp_path / "source"))
     table.write(
@@ -140,8 +141,18 @@ def test_another_scheme_goes_through_the_jobs_file_system(table, start_parka, at
     assert process.call(open_handles) == 0
 
 
-def attic_writers(spark):
+def write_slowly(spark, path, options):
+    """Returns the threads that have created files."""
+    rows = "select string(id) id, java_method('java.lang.Thread', 'sleep', 11000L) v, id ts from range(0, 1, 1, 1)"
+    save(spark, path, options, rows)
     return list(jvm(spark).AtticFileSystem.WRITERS)
+
+
+@pytest.mark.slow
+def test_heartbeat_thread_reaches_the_jobs_file_system(table, start_parka, attic_jar):
+    process = start_parka(ATTIC | {"spark.driver.extraClassPath": str(attic_jar)})
+    threads = process.call(write_slowly, f"attic://{table.path}", table.write_options(operation("bulk_insert")))
+    assert "parka-native" in threads
 
 
 @pytest.mark.slow

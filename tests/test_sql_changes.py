@@ -170,7 +170,7 @@ def test_merge_by_key_and_by_join_agree_with_a_map(sql, table, kind, seed, in_pa
     definition = sql.definition(f"primaryKey = 'id', preCombineField = 'ts', recordMergeMode = '{mode}'", managed=True)
     for name, by_key in ("keyed", "true"), ("joined", "false"):
         sql(f"create table {name} ({COLUMNS}) {definition}")
-        sql(f"alter table {name} set tblproperties ('parka.sql.merge.by.key' = '{by_key}')")
+        sql(f"alter table {name} set tblproperties ('hoodie.parka.sql.merge.by.key' = '{by_key}')")
     on = "t.id = s.id and t.day = s.day" if in_partition else "t.id = s.id"
     stored = {}
     for step in range(3):

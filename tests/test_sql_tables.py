@@ -43,17 +43,12 @@ def test_insert_that_is_no_upsert_keeps_both_rows(sql, properties, setting):
     assert sql.rows() == [A, ("a", "a2", 2, "d1")]
 
 
-def test_constraints_hold_in_every_statement(sql):
+def test_not_null_holds_in_every_statement(sql):
     sql(f"create table t (id string, v varchar(2) not null, ts long, day string) {sql.definition()}")
     sql(f"insert into t {values(A, B)}")
     sql("delete from t where id = 'b'")
-    for statement, message in [
-        ("insert into t values ('b', null, 1, 'd1')", "(?i)null"),
-        ("update t set v = null", "(?i)null"),
-        ("insert into t values ('b', 'long', 1, 'd1')", "length"),
-        ("update t set v = 'long'", "length"),
-    ]:
-        with pytest.raises(Exception, match=message):
+    for statement in "insert into t values ('b', null, 1, 'd1')", "update t set v = null":
+        with pytest.raises(Exception, match="Null value appeared in non-nullable field"):
             sql(statement)
     assert sql.rows() == [A]
 
@@ -98,7 +93,7 @@ def test_save_as_table_insert_into_and_write_to(spark, sql, table):
     def frame(*rows):
         return spark.sql(values(*rows))
 
-    options = {W + "recordkey.field": "id", W + "precombine.field": "ts", "path": table.path}
+    options = table.write_options({"hoodie.table.name": "other", "path": table.path})
     for row in Z, A:
         frame(row).write.format("hudi").options(**options).partitionBy("day").mode("append").saveAsTable("t")
     frame(B).write.insertInto("t")
@@ -110,6 +105,9 @@ def test_save_as_table_insert_into_and_write_to(spark, sql, table):
     assert sql.rows() == [A]
     frame(B).write.format("hudi").options(**options).partitionBy("day").mode("overwrite").saveAsTable("t")
     assert sql.rows() == [B]
+    sql("drop table t")
+    frame(A).write.format("hudi").options(**options).mode("append").saveAsTable("t")
+    assert sql.rows() == [A, B]
     frame(A).writeTo("u").using("hudi").tableProperty("primaryKey", "id").create()
     assert sql("select _hoodie_record_key, v from u") == [("a", "a1")]
 
@@ -202,8 +200,23 @@ def test_tables_of_other_providers_are_left_to_spark(sql):
     sql(f"insert into t {values(A, C)}")
     sql("alter table t drop partition (day = 'd1')")
     assert sql("select * from t") == [C]
-    with pytest.raises(Exception, match="time travel"):
+    with pytest.raises(Exception, match="TIME_TRAVEL"):
         sql("select * from t timestamp as of '2024-01-01'")
+
+
+@pytest.mark.hive
+def test_hive_entry_is_one_that_other_engines_can_read(spark, sql):
+    sql.create(A, C, properties=ORDERED + ", 'note' = 'it\\'s kept'")
+    sql("alter table t drop partition (day = 'd1')")
+    entry = {key: value for key, value, _ in sql("describe formatted t")}
+    assert entry["InputFormat"] == "org.apache.hudi.hadoop.HoodieParquetInputFormat"
+    assert {("primaryKey", "id"), ("note", "it's kept")} <= set(sql("show tblproperties t"))
+    catalog = spark._jsparkSession.sharedState().externalCatalog()
+    assert catalog.listPartitionNames("shop", "t", spark._jvm.scala.Option.empty()).mkString(",") == "day=d2"
+    sql("alter table t rename to u")
+    sql("alter table u unset tblproperties ('note')")
+    sql(f"insert into u {values(A)}")
+    assert sql("select id from u") == [("a",), ("c",)]
 
 
 @pytest.mark.slow

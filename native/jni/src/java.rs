@@ -10,7 +10,7 @@ use bytes::Bytes;
 use jni::objects::{JByteArray, JObject, JString, JThrowable};
 use jni::refs::Global;
 use jni::strings::JNIStr;
-use jni::{EnvUnowned, JValueOwned, JavaVM};
+use jni::{AttachConfig, DEFAULT_LOCAL_FRAME_CAPACITY, EnvUnowned, JValueOwned, JavaVM};
 use parka_engine::{Error, ErrorKind, Result};
 use serde_json::Value;
 
@@ -134,8 +134,12 @@ pub fn guard<'local, T: Default>(
 
 /// Calls into the JVM from any thread. A thread of Rust's is attached for the call only, so it cannot delay an exit.
 pub fn callback<T>(body: impl FnOnce(&mut jni::Env) -> Result<T, Fault>) -> Result<T> {
-    let attached =
-        |vm: JavaVM| vm.attach_current_thread_for_scope(|jvm| Ok(body(jvm).map_err(|fault| fault.into_error(jvm))));
+    let config = || AttachConfig::new().scoped(true).thread_name(jni::jni_str!("parka-native"));
+    let attached = |vm: JavaVM| {
+        vm.attach_current_thread_with_config(config, Some(DEFAULT_LOCAL_FRAME_CAPACITY), |jvm| {
+            Ok(body(jvm).map_err(|fault| fault.into_error(jvm)))
+        })
+    };
     JavaVM::singleton().and_then(attached).map_err(|error| Fault::Jni(error).into_plain_error())?
 }
 

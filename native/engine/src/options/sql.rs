@@ -15,5 +15,5 @@ options! {
     /// Takes the place of `spark.sql.sources.partitionOverwriteMode` in `INSERT OVERWRITE`.
     OVERWRITE_MODE: OverwriteMode = "hoodie.datasource.overwrite.mode";
     /// Whether a `MERGE` that only upserts and deletes by the record key runs without a join.
-    MERGE_BY_KEY: bool = "parka.sql.merge.by.key", default "true";
+    MERGE_BY_KEY: bool = "hoodie.parka.sql.merge.by.key", default "true";
 }

@@ -35,7 +35,7 @@ impl Properties {
         let mut options = Pairs::new();
         for (name, value) in self.properties {
             let lower = name.trim().to_lowercase();
-            let is_option = lower.starts_with("hoodie.") || lower.starts_with("parka.");
+            let is_option = lower.starts_with("hoodie.");
             let Some(key) = option_for(&name).map(str::to_owned).or(is_option.then_some(lower)) else { continue };
             if let Some(other) =
                 options.insert(key.clone(), value.clone()).filter(|other| !is_same(&key, other, &value))
@@ -77,9 +77,12 @@ impl Creation {
     /// The options that its write needs on top of the statement's own.
     pub(super) fn options(self) -> Result<Pairs> {
         let given = &self.options;
-        let mut options =
-            Pairs::from([(table::DATABASE.key().into(), self.database), (table::NAME.key().into(), self.name)]);
+        let mut options = Pairs::from([(table::DATABASE.key().into(), self.database)]);
         let mut set = |key: &str, value: &str| options.insert(key.into(), value.into());
+        // `saveAsTable` may name the table otherwise than the catalog does, and will do so again.
+        if given.given(&table::NAME)?.is_none() {
+            set(table::NAME.key(), &self.name);
+        }
         if given.given(&keys::HIVE_STYLE)?.is_none() {
             set(keys::HIVE_STYLE.key(), "true");
         }

@@ -68,6 +68,14 @@ pub(super) struct Definition<'a> {
 }
 
 impl Entry {
+    /// With the properties of `template`, and its comments on columns that are new.
+    pub(super) fn amended_by(&self, template: &Self) -> Self {
+        let mut entry = self.clone();
+        entry.properties.extend(template.properties.clone());
+        entry.columns = [&template.columns[..], &self.columns].concat();
+        entry
+    }
+
     pub(super) fn is_hudi(&self) -> bool {
         let provider = self.properties.get(PROVIDER).map(|name| name.to_lowercase()).unwrap_or_default();
         self.input_format.contains(".Hoodie") || provider.contains("hudi") || provider.contains("parka")

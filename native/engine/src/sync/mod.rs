@@ -26,7 +26,7 @@ pub struct Sync {
     pub path: String,
     pub options: Options,
     pub session: Session,
-    /// What a new entry starts from: a SQL table's type, properties and comments.
+    /// A SQL table's type, properties and comments. A new entry starts from them, and an old one takes what is new.
     pub template: Option<Entry>,
 }
 
@@ -117,7 +117,8 @@ impl Sync {
                     sync::TABLE.key()
                 )));
             }
-            let mut entry = definition.entry(view, old.or(self.template.as_ref()))?;
+            let amended = old.zip(self.template.as_ref()).map(|(old, template)| old.amended_by(template));
+            let mut entry = definition.entry(view, amended.as_ref().or(old).or(self.template.as_ref()))?;
             let change = change(old, &entry);
             if change == Change::Recreate || old.is_some_and(|old| old.location != entry.location) {
                 progress::forget(&mut entry.properties);

@@ -1,6 +1,7 @@
 //! Spark's column vectors, lent as Arrow C Data for one call. The JVM reuses the memory, so it is copied.
 //!
-//! Columns are flat and start at offset zero. A string or binary column may come as a dictionary.
+//! Columns start at offset zero. A string or binary column may come as a dictionary. A nested one comes as binaries,
+//! each an `UnsafeRow` of one field.
 
 use std::sync::Arc;
 
@@ -11,7 +12,7 @@ use arrow_data::ArrayData;
 use arrow_schema::{DataType, Field, SchemaRef};
 use parka_engine::Result;
 
-use super::{batch, check_utf8, checked_bytes, typed_bytes, unexpected};
+use super::{batch, check_utf8, checked_bytes, rows, typed_bytes, unexpected};
 
 /// Values up to this long are copied by one move of fixed size, which is several times quicker than `memcpy`.
 const SHORT: usize = 16;
@@ -60,6 +61,10 @@ impl<'a> Lent<'a> {
                 }
                 // SAFETY: every value is one of the dictionary's, which were checked just above.
                 Ok(unsafe { typed_bytes(expand(&dictionary, self.buffer(1, rows), self.nulls()), data_type) })
+            }
+            _ if data_type.is_nested() => {
+                let offsets = self.buffer::<u32>(1, rows + 1);
+                rows::to_column(self.buffer(2, offsets[rows] as usize), &offsets[..rows], field)
             }
             _ => {
                 let width = data_type.primitive_width().ok_or_else(|| unexpected(data_type, field.name()))?;

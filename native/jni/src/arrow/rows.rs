@@ -38,6 +38,13 @@ pub fn to_batch(buffer: &[u8], schema: &SchemaRef) -> Result<RecordBatch> {
     batch(schema, rows.fields(&starts, schema.fields(), "")?, starts.len())
 }
 
+/// The one field of the rows that begin at `starts`.
+pub fn to_column(buffer: &[u8], starts: &[u32], field: &Field) -> Result<ArrayRef> {
+    let rows = Rows(buffer);
+    let cell = |&start: &u32| rows.cell(start as usize, start as usize, 0, start as usize + WORD);
+    rows.column(&starts.iter().map(cell).collect::<Vec<_>>(), field.data_type(), field.name())
+}
+
 fn bit_set_size(count: usize) -> usize {
     count.div_ceil(64) * WORD
 }

@@ -6,7 +6,6 @@ import org.apache.spark.sql.SparkSession
 
 /** A job's options in the form of the engine's `Options`: the first layer that sets one decides. */
 object OptionLayers {
-  private val Prefixes = Seq("hoodie.", "parka.")
 
   /** Spark's own entries among a reader's or writer's options. */
   private val Plumbing = Set("path", "paths", "__partition_columns")
@@ -19,7 +18,7 @@ object OptionLayers {
   ): Seq[Map[String, String]] = {
     val settings = spark.sessionState.conf.getAllConfs
     def session(prefix: String) = settings.collect {
-      case (key, value) if Prefixes.exists(own => lower(key).startsWith(prefix + own)) =>
+      case (key, value) if lower(key).startsWith(prefix + "hoodie.") =>
         key.drop(prefix.length) -> value
     }
     Seq(forEngine(options), session(""), session("spark."), forEngine(defaults))

@@ -1,7 +1,7 @@
 package dev.parka.spark.arrow
 
 import org.apache.spark.TaskContext
-import org.apache.spark.sql.types._
+import org.apache.spark.sql.types.StructType
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
 /** Spark's column vectors as Arrow C Data, without passing through rows. */
@@ -9,11 +9,6 @@ private[spark] object ColumnBatches {
 
   /** Spark has sized its batches already, so one is split only when it is far too large. */
   private val MaxBytes = 8L * BatchBytes
-
-  def supports(dataType: DataType): Boolean = dataType match {
-    case _: ArrayType | _: MapType | _: StructType | _: UserDefinedType[_] => false
-    case _ => true
-  }
 
   /** The addresses of struct arrays, each valid until the next. Column `i` is taken from `ordinals(i)`. */
   def apply(

@@ -6,7 +6,7 @@ import org.apache.spark.sql.types._
 import org.apache.spark.sql.vectorized.ColumnVector
 import org.apache.spark.unsafe.Platform
 
-/** Lays out rows of one flat column as an Arrow array, in memory that it reuses from batch to batch. */
+/** Lays out rows of one column as an Arrow array, in memory that it reuses from batch to batch. */
 private abstract class ColumnLender(task: TaskContext) {
   private val struct = new OffHeap(task)
   private val validity = new OffHeap(task)
@@ -33,6 +33,7 @@ private abstract class ColumnLender(task: TaskContext) {
 private object ColumnLender {
   def apply(dataType: DataType, task: TaskContext): ColumnLender = dataType match {
     case StringType | BinaryType => new BytesLender(dataType == StringType, task)
+    case _: StructType | _: ArrayType | _: MapType | _: UserDefinedType[_] => new NestedLender(dataType, task)
     case _ => new FixedLender(dataType, task)
   }
 

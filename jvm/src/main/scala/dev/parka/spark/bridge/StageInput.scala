@@ -9,8 +9,6 @@ import org.apache.spark.sql.types.StructType
 import org.apache.spark.sql.vectorized.ColumnarBatch
 import org.apache.spark.{Dependency, OneToOneDependency}
 
-import dev.parka.spark.arrow.ColumnBatches
-
 /** Where the tasks of a stage get one of their inputs. */
 private sealed trait StageInput extends Serializable {
   def dependency: Option[Dependency[_]] = None
@@ -41,8 +39,7 @@ private object StageInput {
   /** The DataFrame's column vectors if its plan would only turn them into rows, and otherwise its rows. */
   def of(data: DataFrame): Source = {
     val plan = data.queryExecution.executedPlan
-    val isFlat = data.schema.forall(field => ColumnBatches.supports(field.dataType))
-    columnar(plan, plan.output.map(_.exprId)).filter(_ => isFlat) match {
+    columnar(plan, plan.output.map(_.exprId)) match {
       case Some((scan, ordinals)) => Columns(scan.executeColumnar(), data.schema, ordinals)
       case None => Rows(data.queryExecution.toRdd, data.schema)
     }

@@ -9,7 +9,7 @@ import org.apache.spark.sql.catalyst.QueryPlanningTracker
 import org.apache.spark.sql.catalyst.catalog.{CatalogTable, CatalogUtils}
 import org.apache.spark.sql.catalyst.util.CaseInsensitiveMap
 import org.apache.spark.sql.execution.datasources.LogicalRelation
-import org.apache.spark.sql.types.StructType
+import org.apache.spark.sql.types.{StructField, StructType}
 
 import dev.parka.spark.{Host, Json, OptionLayers, ParkaException}
 
@@ -26,7 +26,7 @@ object Relations {
   def load(spark: SparkSession, options: Map[String, String], schema: Option[StructType]): TableRelation =
     // Spark passes a catalog's schema while it analyses a query, and a reader's own schema before that.
     if (schema.isDefined && QueryPlanningTracker.get.isDefined) {
-      val relation = open(spark, options, follows = true, columns = _.orElse(schema))
+      val relation = open(spark, options, follows = true, columns = inOrderOf(schema.get))
       following.remove(relation)
       following.put(relation, ())
       relation
@@ -36,15 +36,22 @@ object Relations {
 
   /** The table as it is now, or as `options` say, with the columns in the catalog's order. */
   def pinned(spark: SparkSession, table: CatalogTable, options: Map[String, String] = Map.empty): TableRelation = {
-    val rank = table.schema.fieldNames.map(_.toLowerCase).zipWithIndex.toMap
-    def ordered(schema: StructType) = StructType(
-      schema.sortBy(field => rank.getOrElse(field.name.toLowerCase, rank.size))
-    )
     // A query type that the caller states outranks the mark of a `_ro` entry.
     val own =
       if (options.contains(QueryType)) table.storage.properties - ReadOptimizedMark else table.storage.properties
     val all = own ++ options + ("path" -> CatalogUtils.URIToString(table.location))
-    open(spark, all, columns = found => Some(found.fold(table.schema)(ordered)))
+    open(spark, all, columns = inOrderOf(table.schema))
+  }
+
+  /** The table's own columns. `INSERT` goes by the catalog's order, so `SELECT *` must too. */
+  private def inOrderOf(catalog: StructType)(found: Option[StructType]): Option[StructType] = {
+    val rank = catalog.fieldNames.map(_.toLowerCase).zipWithIndex.toMap
+    def place(field: StructField) =
+      rank.getOrElse(
+        field.name.toLowerCase,
+        if (field.name.startsWith("_hoodie_") && field.name != "_hoodie_is_deleted") -1 else rank.size
+      )
+    Some(found.fold(catalog)(schema => StructType(schema.sortBy(place))))
   }
 
   /** Lets queries by name see a write's new columns, and `CACHE TABLE` its rows. Loaded DataFrames stay as they are. */

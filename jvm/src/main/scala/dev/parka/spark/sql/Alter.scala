@@ -1,8 +1,7 @@
 package dev.parka.spark.sql
 
 import org.apache.hadoop.fs.Path
-import org.apache.spark.sql.catalyst.util.CharVarcharUtils
-import org.apache.spark.sql.execution.command.{AlterTableSetPropertiesCommand, DropTableCommand}
+import org.apache.spark.sql.execution.command.DropTableCommand
 import org.apache.spark.sql.types.{StructField, StructType}
 
 import dev.parka.spark.ParkaException
@@ -10,7 +9,7 @@ import dev.parka.spark.ParkaException
 /** `ALTER TABLE`, apart from partitions. */
 private object Alter {
   def addColumns(table: NamedTable, declared: Seq[StructField]): Unit = {
-    val added = CharVarcharUtils.replaceCharVarcharWithStringInSchema(StructType(declared))
+    val added = Plans.withPlainStrings(StructType(declared))
     added
       .find(column => table.facts.isMeta(column.name) || table.columns.exists(_.name.equalsIgnoreCase(column.name)))
       .foreach { column =>
@@ -22,10 +21,10 @@ private object Alter {
   }
 
   /** Properties are options of every later statement, so those that would make them fail are refused now. */
-  def setProperties(table: NamedTable, command: AlterTableSetPropertiesCommand): Unit = {
-    val proposed = table.entry.copy(properties = command.properties).withNewStorage(properties = Map.empty)
+  def setProperties(table: NamedTable, properties: Map[String, String]): Unit = {
+    val proposed = table.entry.copy(properties = properties).withNewStorage(properties = Map.empty)
     new NamedTable(table.spark, proposed).ask("check", "partition_by" -> Nil)
-    command.run(table.spark)
+    Entries.setProperties(table.spark, table.entry, properties)
   }
 }
 

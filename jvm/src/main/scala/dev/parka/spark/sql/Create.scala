@@ -6,7 +6,6 @@ import org.apache.hadoop.fs.Path
 import org.apache.spark.sql.catalyst.analysis.TableAlreadyExistsException
 import org.apache.spark.sql.catalyst.catalog.{CatalogTable, CatalogTableType}
 import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, Project}
-import org.apache.spark.sql.catalyst.util.CharVarcharUtils
 import org.apache.spark.sql.execution.command.CreateTableLikeCommand
 import org.apache.spark.sql.{SaveMode, SparkSession}
 
@@ -76,7 +75,7 @@ private object Create {
         else new Path(new Path(defaultLocation).getParent, new Path(given))
       path.getFileSystem(spark.sessionState.newHadoopConf()).makeQualified(path).toUri
     }
-    val schema = CharVarcharUtils.replaceCharVarcharWithStringInSchema(declared.schema)
+    val schema = Plans.withPlainStrings(declared.schema)
     val table = new NamedTable(spark, declared.copy(schema = schema).withNewStorage(locationUri = Some(location)))
     try {
       if (query.isEmpty && table.found.isDefined) adopt(table) else fill(table, mode, query)
@@ -114,9 +113,10 @@ private object Create {
     // Spark's catalog puts partition columns last, and a new table agrees with it.
     val ordered = rows.output.sortBy(column => entry.partitionColumnNames.indexWhere(_.equalsIgnoreCase(column.name)))
     val request = Seq("database" -> entry.database, "name" -> entry.identifier.table, "has_rows" -> query.isDefined)
-    val defaults = Json.textMap(table.ask("creation", request: _*))
+    val isNew = mode != SaveMode.Append || table.found.isEmpty
+    val creation = if (isNew) Json.textMap(table.ask("creation", request: _*)) else Map.empty
     val writeMode = if (mode == SaveMode.Ignore) SaveMode.ErrorIfExists else mode
-    Write(table.path, writeMode, table.defaults ++ defaults, partitionBy = entry.partitionColumnNames)
+    Write(table.path, writeMode, table.defaults ++ creation, partitionBy = entry.partitionColumnNames)
       .run(Plans.frame(table.spark, Project(ordered, rows)))
   }
 

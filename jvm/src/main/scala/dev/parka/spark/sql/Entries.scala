@@ -2,7 +2,7 @@ package dev.parka.spark.sql
 
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.catalog.CatalogTable
-import org.apache.spark.sql.catalyst.util.CharVarcharUtils
+import org.apache.spark.sql.execution.command.AlterTableSetPropertiesCommand
 import org.apache.spark.sql.internal.StaticSQLConf
 import org.apache.spark.sql.types.{StringType, StructField, StructType}
 
@@ -17,7 +17,7 @@ private object Entries {
     val partitions = table.facts.partitionFields.flatMap(field => table.columns.find(_.name.equalsIgnoreCase(field)))
     val properties = declared.properties.filterKeys(key => !table.facts.definition.keys.exists(_.equalsIgnoreCase(key)))
     val entry = declared.copy(
-      schema = StructType(dataColumns(table, partitions.map(_.name)) ++ raw(partitions)),
+      schema = StructType(dataColumns(table, partitions.map(_.name)) ++ partitions),
       partitionColumnNames = partitions.map(_.name),
       properties = table.facts.definition ++ properties
     )
@@ -27,7 +27,11 @@ private object Entries {
 
   /** Brings an entry up to date after a write. */
   def follow(spark: SparkSession, entry: CatalogTable): Unit =
-    if (isHive(spark)) CatalogSync.register(spark, entry) else followInMemory(spark, entry)
+    if (isHive(spark)) setProperties(spark, entry, Map.empty) else followInMemory(spark, entry)
+
+  def setProperties(spark: SparkSession, entry: CatalogTable, properties: Map[String, String]): Unit =
+    if (isHive(spark)) CatalogSync.register(spark, entry.copy(properties = properties, comment = None))
+    else AlterTableSetPropertiesCommand(entry.identifier, properties, isView = false).run(spark)
 
   /** There Spark's own entry would be unreadable to Athena, Trino and Hive, so catalog sync writes Hudi's. */
   private def isHive(spark: SparkSession) = spark.conf.get(StaticSQLConf.CATALOG_IMPLEMENTATION.key) == "hive"
@@ -35,8 +39,8 @@ private object Entries {
   private def followInMemory(spark: SparkSession, entry: CatalogTable): Unit = {
     val columns = dataColumns(new NamedTable(spark, entry), entry.partitionColumnNames)
     val catalog = spark.sessionState.catalog
-    val known = raw(catalog.getTableMetadata(entry.identifier).dataSchema)
-    if (StructType(columns).catalogString != StructType(known).catalogString) {
+    val known = catalog.getTableMetadata(entry.identifier).dataSchema
+    if (StructType(columns).catalogString != known.catalogString) {
       catalog.externalCatalog.alterTableDataSchema(entry.database, entry.identifier.table, StructType(columns))
     }
     catalog.refreshTable(entry.identifier)
@@ -44,9 +48,6 @@ private object Entries {
 
   private def dataColumns(table: NamedTable, partitions: Seq[String]): Seq[StructField] = {
     val meta = table.facts.schema.toSeq.flatten.map(_.name).filter(table.facts.isMeta).map(StructField(_, StringType))
-    meta ++ raw(table.columns.filterNot(column => partitions.exists(_.equalsIgnoreCase(column.name))))
+    meta ++ table.columns.filterNot(column => partitions.exists(_.equalsIgnoreCase(column.name)))
   }
-
-  /** Outside a catalog, Spark keeps `CHAR` and `VARCHAR` in a column's metadata. */
-  private def raw(columns: Seq[StructField]): Seq[StructField] = CharVarcharUtils.getRawSchema(StructType(columns))
 }

@@ -49,14 +49,14 @@ private final class NamedTable(
   private def call(request: String, fields: (String, Any)*) =
     Engine.call(host, "sql", Json.obj(request -> fields.toMap))
 
-  /** The user's columns as the table has them now, with the entry's order, comments and constraints. */
+  /** The user's columns as the table has them now, with the entry's order, comments and `NOT NULL`. */
   lazy val columns: StructType = {
     val stored = facts.schema.getOrElse(entry.schema).filterNot(column => facts.isMeta(column.name))
     val rank = entry.schema.fieldNames.map(lower).zipWithIndex.toMap
     StructType(stored.sortBy(column => rank.getOrElse(lower(column.name), rank.size)).map { column =>
       val declared = rank.get(lower(column.name)).map(entry.schema(_))
       column
-        .copy(nullable = column.nullable || declared.forall(_.nullable), metadata = declared.getOrElse(column).metadata)
+        .copy(nullable = declared.forall(_.nullable), metadata = declared.getOrElse(column).metadata)
     })
   }
 

@@ -4,6 +4,7 @@ import org.apache.spark.sql.catalyst.CatalystTypeConverters
 import org.apache.spark.sql.catalyst.expressions.{Alias, Attribute, Expression, Literal}
 import org.apache.spark.sql.catalyst.plans.logical.{LocalRelation, LogicalPlan, OneRowRelation, Project}
 import org.apache.spark.sql.catalyst.types.DataTypeUtils
+import org.apache.spark.sql.catalyst.util.CharVarcharUtils
 import org.apache.spark.sql.execution.command.LeafRunnableCommand
 import org.apache.spark.sql.types.StructType
 import org.apache.spark.sql.{DataFrame, Dataset, Encoders, Row, SparkSession}
@@ -29,6 +30,10 @@ private object Plans {
   }
 
   def attributes(schema: StructType): Seq[Attribute] = DataTypeUtils.toAttributes(schema)
+
+  /** A table has no `CHAR` or `VARCHAR`. */
+  def withPlainStrings(schema: StructType): StructType =
+    CharVarcharUtils.replaceCharVarcharWithString(schema).asInstanceOf[StructType]
 
   def noRows(schema: StructType): LogicalPlan = LocalRelation(attributes(schema))
 

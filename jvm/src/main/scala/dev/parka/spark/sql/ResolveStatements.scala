@@ -43,8 +43,8 @@ private final class ResolveStatements(spark: SparkSession) extends Rule[LogicalP
         if NamedTable.isProvider(like.provider) || like.provider.isEmpty && Named.unapply(like.sourceTable).isDefined =>
       Statement(s"CREATE TABLE ${like.targetTable}")(Create.like(spark, like))
     case AlterTableAddColumnsCommand(Named(entry), columns) => on("ADD COLUMNS", entry)(Alter.addColumns(_, columns))
-    case set @ AlterTableSetPropertiesCommand(Named(entry), _, false) =>
-      on("SET TBLPROPERTIES", entry)(Alter.setProperties(_, set))
+    case AlterTableSetPropertiesCommand(Named(entry), properties, false) =>
+      on("SET TBLPROPERTIES", entry)(Alter.setProperties(_, properties))
     case AlterTableDropPartitionCommand(Named(entry), specs, ifExists, _, _) =>
       on("DROP PARTITION", entry)(new Partitions(_).drop(specs, ifExists))
     case AlterTableRenamePartitionCommand(Named(entry), _, _) =>

@@ -5,7 +5,7 @@ import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.plans.logical._
 import org.apache.spark.sql.types.{IntegerType, LongType}
 
-import dev.parka.spark.sql.TableFacts
+import dev.parka.spark.sql.NamedTable
 
 /** A `WHEN` clause: its condition, and the row that it writes, which a delete lacks. */
 private final case class Clause(condition: Expression, row: Option[Seq[Expression]]) {
@@ -24,9 +24,11 @@ private final case class Clause(condition: Expression, row: Option[Seq[Expressio
 private final case class KeyJoin(values: Map[String, Expression], row: Seq[Expression], namesPartition: Boolean)
 
 /** What both ways of merging need to know about a resolved `MERGE`. */
-private final class Clauses(facts: TableFacts, val merge: MergeIntoTable) extends PredicateHelper {
+private final class Clauses(table: NamedTable, val merge: MergeIntoTable) extends PredicateHelper {
+  private val facts = table.facts
+
   val source: LogicalPlan = merge.sourceTable
-  val columns = new Columns(facts, merge.targetTable)
+  val columns = new Columns(table, merge.targetTable)
 
   val matched: Seq[Clause] = merge.matchedActions.map(clause)
   val unmatched: Seq[Clause] = merge.notMatchedActions.map(clause)

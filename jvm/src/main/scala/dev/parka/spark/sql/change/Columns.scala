@@ -5,10 +5,11 @@ import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.plans.logical.{Assignment, LogicalPlan}
 
 import dev.parka.spark.ParkaException
-import dev.parka.spark.sql.TableFacts
+import dev.parka.spark.sql.{NamedTable, TableFacts}
 
 /** The user's columns of a resolved target. A row is a sequence with an expression for each of them. */
-private final class Columns(val facts: TableFacts, target: LogicalPlan) {
+private final class Columns(table: NamedTable, target: LogicalPlan) {
+  val facts: TableFacts = table.facts
   val stored: Seq[Attribute] = target.output.filterNot(column => facts.isMeta(column.name))
 
   /** A table without key fields knows its rows by a generated key. */
@@ -53,6 +54,9 @@ private final class Columns(val facts: TableFacts, target: LogicalPlan) {
     assignments.flatMap(_.key.references).find(column => facts.isMeta(column.name)).foreach { column =>
       throw ParkaException.invalid(s"`${column.name}` is a meta column, and cannot be assigned")
     }
-    align(stored, assignments).map(_.value.transformUp { case Alias(child, _) => child })
+    // `NOT NULL` binds what a statement writes. What it reads may have been written by path, without that check.
+    val declared =
+      stored.map(column => column.withNullability(table.columns.forall(own => own.name != column.name || own.nullable)))
+    align(declared, assignments).map(_.value.transformUp { case Alias(child, _) => child })
   }
 }

@@ -11,7 +11,7 @@ private[sql] object Merge {
   def apply(table: NamedTable, statement: MergeIntoTable): Unit = Target.retrying(table, statement.targetTable) {
     target =>
       val source = Plans.analysed(table.spark, statement.sourceTable)
-      val clauses = new Clauses(target.facts, target.resolve(withoutStars(statement, target, source)))
+      val clauses = new Clauses(target.table, target.resolve(withoutStars(statement, target, source)))
       val keyed = if (target.facts.mergesByKey) KeyedMerge.of(target, clauses) else None
       keyed.fold(new JoinedMerge(target, clauses).run())(_.run())
   }

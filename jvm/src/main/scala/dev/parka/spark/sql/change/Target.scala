@@ -3,13 +3,14 @@ package dev.parka.spark.sql.change
 import scala.annotation.tailrec
 import scala.util.Random
 
-import org.apache.spark.sql.catalyst.expressions._
+import org.apache.spark.sql.catalyst.expressions.AttributeReference
 import org.apache.spark.sql.catalyst.plans.logical.{LeafNode, LogicalPlan}
 import org.apache.spark.sql.execution.datasources.LogicalRelation
+import org.apache.spark.sql.types.StructType
 
-import dev.parka.spark.ParkaException
 import dev.parka.spark.read.{Relations, TableRelation}
 import dev.parka.spark.sql.{NamedTable, Plans, TableFacts}
+import dev.parka.spark.{Json, ParkaException}
 
 /**
  * The table of an `UPDATE`, `DELETE` or `MERGE`, pinned for one try at the statement.
@@ -29,14 +30,7 @@ private final class Target(val table: NamedTable, reference: LogicalPlan) {
   private val output = Plans.attributes(relation.schema).map { column =>
     val known =
       reference.collectLeaves().head.output.find(old => old.name == column.name && old.dataType == column.dataType)
-    val declared = table.columns.find(_.name == column.name)
-    val id = known.getOrElse(column).exprId
-    AttributeReference(
-      column.name,
-      column.dataType,
-      declared.forall(_.nullable),
-      declared.fold(column.metadata)(_.metadata)
-    )(id)
+    AttributeReference(column.name, column.dataType)(known.getOrElse(column).exprId)
   }
 
   /** It has no catalog entry, so a statement on it is resolved by Spark and not taken over again. */
@@ -60,7 +54,10 @@ private final class Target(val table: NamedTable, reference: LogicalPlan) {
   def write(rows: LogicalPlan, ignoreOrdering: Boolean, globalLookup: Boolean): Unit = {
     val readAt = if (readsIn(rows).isEmpty) None else Some(relation.snapshot)
     val statement = Map("read_at" -> readAt, "ignore_ordering" -> ignoreOrdering, "global_lookup" -> globalLookup)
-    table.write("change", rows, "statement" -> statement)
+    // A delete's values are null, and that must not make the table's columns nullable.
+    val analysed = Plans.analysed(spark, rows)
+    val schema = analysed.schema.map(column => table.columns.find(_.name == column.name).getOrElse(column))
+    table.write("change", analysed, "statement" -> statement, "schema" -> Json.fromSchema(StructType(schema)))
   }
 }
 

@@ -9,7 +9,7 @@ import dev.parka.spark.sql.NamedTable
 private[sql] object Update {
   def apply(table: NamedTable, statement: UpdateTable): Unit = Target.retrying(table, statement.table) { target =>
     val update = target.resolve(statement.copy(table = target.plan))
-    val columns = new Columns(target.facts, update.table)
+    val columns = new Columns(target.table, update.table)
     val chosen = Filter(update.condition.getOrElse(TrueLiteral), update.table)
     val row = columns.updated(update.assignments)
     val rows = new Changes(columns).updating(chosen, row, FalseLiteral, TrueLiteral, rejectsLate = false)
@@ -21,7 +21,7 @@ private[sql] object Update {
 private[sql] object Delete {
   def apply(table: NamedTable, statement: DeleteFromTable): Unit = Target.retrying(table, statement.table) { target =>
     val delete = target.resolve(statement.copy(table = target.plan))
-    val columns = new Columns(target.facts, delete.table)
+    val columns = new Columns(target.table, delete.table)
     val row = columns.only(target.facts.keyFields ++ target.facts.partitionFields, columns.stored)
     val rows = new Changes(columns).plain(Filter(delete.condition, delete.table), row, TrueLiteral)
     target.write(rows, ignoreOrdering = true, globalLookup = false)
