@@ -38,7 +38,7 @@ NESTED = {
     "numbers": "transform(sequence(0, int(id % 70)), n -> if(n % 9 = 0, null, n))",
     "amounts": "array(cast(-id as decimal(30, 2)), null)",
     "by_name": "if(id % 5 = 0, map(), map('a', array(named_struct('x', id, 'y', string(null))), string(id), null))",
-    "deep": "if(id % 4 = 0, null, named_struct('price', cast(id as decimal(9, 1)), 'in', if(id % 3 = 0, null, struct(id))))",
+    "deep": "if(id % 4 = 0, null, struct(cast(id as decimal(9, 1)) price, if(id % 3 = 0, null, struct(id)) box))",
 }
 
 
@@ -64,7 +64,7 @@ def test_column_vectors_arrive_unchanged(spark, table, tmp_path, format):
     table.write(
         scan.select(*reversed(scan.columns)).withColumnRenamed("word", "term"), options=operation("bulk_insert")
     )
-    assert_same(table.read().withColumnRenamed("term", "word"), rows)
+    assert_same(table.read().withColumnRenamed("term", "word"), scan)
 
 
 def test_rows_arrive_and_merged_batches_return_unchanged(spark, table):
