@@ -20,7 +20,7 @@ use crate::{Env, Result, local};
 /// The sizes at which a write changes its method. None of them changes its result.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Limits {
-    /// The most that the driver holds of one stage's messages.
+    /// The most that the driver holds of one task's messages. Of a stage's, it holds twice that.
     pub held_bytes: usize,
     /// The most stored bytes that a stage may touch and still run in the driver.
     pub driver_file_bytes: u64,
@@ -129,7 +129,7 @@ impl Flow<'_> {
             return Ok(Placed::Done(Sent { held, stage: None }));
         }
         let keep = collected && spec.work.sends_on();
-        spec.hold_bytes = collected.then_some(self.limits.held_bytes / tasks);
+        spec.hold_bytes = collected.then_some(self.limits.held_bytes * 2 / tasks.max(2));
         let spec = serde_json::to_vec(&spec)?.into();
         Ok(Placed::Defined(self.cluster.define(Stage { spec, tasks, inputs, keep })?))
     }

@@ -82,7 +82,7 @@ impl Method {
         };
         // A statement that has read its rows knows their partitions.
         let knows_partitions = statement.is_some_and(|statement| statement.ignore_ordering && !statement.global_lookup);
-        let moves = moves.filter(|_| !keys.partition_columns().is_empty() && !knows_partitions);
+        let moves = moves.filter(|_| keys.has_keys() && !keys.partition_columns().is_empty() && !knows_partitions);
         let on_match =
             on_match.map(|on| if on == OnMatch::Merge && moves == Some(true) { OnMatch::MergeAndMove } else { on });
         let buckets =

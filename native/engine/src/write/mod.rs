@@ -2,10 +2,10 @@
 
 mod base_file;
 mod block;
+mod bucketing;
 mod bulk;
 mod cdc;
 mod changes;
-mod checks;
 mod combine;
 mod footer;
 mod group;
@@ -14,6 +14,7 @@ mod layout;
 mod log_file;
 mod method;
 mod moves;
+mod nesting;
 mod order;
 mod output;
 mod plan;

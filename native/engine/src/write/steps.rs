@@ -13,13 +13,12 @@ use super::moves::Move;
 use super::output::{Output, Produced};
 use super::plan::Plan;
 use super::route::{OnMatch, Route};
-use super::{Operation, Receipt, WriteRequest, bulk, checks, combine, replaced};
+use super::{Operation, Receipt, WriteRequest, bucketing, bulk, combine, nesting, replaced};
 use crate::cluster::Cluster;
 use crate::commit::{Begin, Checks, Outcome, Scope, Transaction, WriteKind};
 use crate::flow::{Feed, Flow, Sent, Step};
 use crate::index::{self, Located};
-use crate::keys::bucket;
-use crate::options::{files, write as option};
+use crate::options::{files, index as index_option, write as option};
 use crate::schema::history;
 use crate::slice::SliceReader;
 use crate::table::{FileSlice, Table};
@@ -60,7 +59,7 @@ pub(super) fn take_in<'a>(
         if method.combines_across_partitions() {
             batch = combine::across_partitions(&flow, &batch, &plan.shape, method)?;
         }
-        checks::check_not_nested(batch.partitions.keys())?;
+        nesting::check_not_nested(batch.partitions.keys())?;
         *taken = Some(Taken { shape, batch });
     }
     Ok(taken.as_ref().map(|taken| &taken.batch))
@@ -131,21 +130,17 @@ impl<'a> Write<'a> {
         let mut slices =
             if is_global { snapshot.all_slices(env)? } else { snapshot.slices_of(env, batch.partitions.keys())? };
         if let Some(buckets) = &method.survey.buckets {
-            checks::check_buckets(&slices, buckets)?;
-            let holds_bucket = |slice: &FileSlice| {
-                let bucket = bucket::of_file_id(&slice.file_id);
-                batch
-                    .partitions
-                    .get(&slice.partition)
-                    .zip(bucket)
-                    .is_some_and(|(load, of)| load.buckets.contains_key(&of))
-            };
-            slices.retain(|slice| is_global || holds_bucket(slice));
+            bucketing::check(env, &self.output.reader, batch, &slices, buckets)?;
+            slices.retain(|slice| is_global || bucketing::is_wanted(slice, batch));
         }
         let located = match method.on_match {
             Some(_) => index::locate(&self.flow, &self.output.reader, batch, &slices, is_global)?,
             None => Located::default(),
         };
+        let adds_keys = method.operation.puts_rows() && located.hits.values().sum::<u64>() < batch.rows();
+        if adds_keys && self.request.options.given(&index_option::INDEX_TYPE)?.is_none() {
+            bucketing::check_none(&slices)?;
+        }
         Ok(Stored { slices, located })
     }
 
@@ -226,7 +221,7 @@ impl<'a> Write<'a> {
         let (options, schema) = (&self.request.options, &self.plan.shape.schema);
         let mut metadata =
             CommitMetadata::new(self.plan.method.operation.recorded(), std::mem::take(&mut produced.stats));
-        checks::check_not_nested(metadata.partition_to_write_stats.keys())?;
+        nesting::check_not_nested(metadata.partition_to_write_stats.keys())?;
         metadata.partition_to_replace_file_ids =
             replaced::file_groups(self.request, self.plan, self.batch, self.transaction)?;
         let prefix = options.get(&option::COMMIT_METADATA_PREFIX)?;

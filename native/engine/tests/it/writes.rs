@@ -95,6 +95,30 @@ fn other_rule_than_the_readers_is_refused_on_merge_on_read() {
 }
 
 #[test]
+fn index_that_does_not_fit_the_buckets_is_refused() {
+    let table = TestTable::new(&[]);
+    let buckets = |count| [("hoodie.index.type", "BUCKET"), ("hoodie.bucket.index.num.buckets", count)];
+    table.write(&many(0..100), &buckets("4")).unwrap();
+    for options in [&buckets("2")[..], &buckets("7"), &[]] {
+        let error = table.write(&many(50..150), options).unwrap_err();
+        assert!(error.to_string().contains("hoodie.bucket.index.num.buckets"), "{options:?}: {error}");
+    }
+    assert_eq!(table.write(&many(50..100), &[]).unwrap().updated, 50);
+    assert_eq!(table.rows().len(), 100);
+}
+
+#[test]
+fn statement_keeps_every_new_row_of_a_table_without_keys() {
+    let table =
+        TestTable::new(&[("hoodie.datasource.write.recordkey.field", ""), ("hoodie.index.type", "GLOBAL_SIMPLE")]);
+    table.write(&many(0..2), &[]).unwrap();
+    let mut request = table.request(&[]);
+    request.statement = Some(Statement { read_at: None, ignore_ordering: false, global_lookup: true });
+    write(&table.env, &table.cluster(&many(2..5)), &request).unwrap();
+    assert_eq!(table.rows().len(), 5);
+}
+
+#[test]
 fn statement_on_a_stale_snapshot_is_a_conflict() {
     let table = TestTable::new(&[]);
     table.write(&[row("a", "p", 1, "x")], &[]).unwrap();
