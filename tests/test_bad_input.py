@@ -22,7 +22,7 @@ ON_ANY_TABLE = {
     "own_payload": (GOOD, {W + "payload.class": "com.example.OurPayload"}, "com.example.OurPayload"),
     "own_key_generator": (GOOD, {W + "keygenerator.class": "com.example.OurKeys"}, "com.example.OurKeys"),
     "own_merger": (GOOD, {W + "record.merger.impls": "com.example.OurMerger"}, "com.example.OurMerger"),
-    "interval": (f"{GOOD}, interval 1 day lease", {}, "lease"),
+    "interval": (f"{GOOD}, interval 1 day lease", {}, "(?i)interval"),
     "map_with_number_keys": (f"{GOOD}, map(1, 2) scores", {}, "scores"),
     "name_with_digit_first": (f"{GOOD}, 1 `30d`", {}, "30d"),
     "name_with_space": (f"{GOOD}, 1 `net total`", {}, "net total"),

@@ -22,10 +22,11 @@ def test_rule_of_the_first_write_holds_for_later_ones_and_through_compaction(tab
     table.write([("falling", "first", 30), ("tied", "first", 30)], options=rule)
     table.write([("falling", "second", 20), ("tied", "second", 30)])
     table.write([("falling", "third", 10)])
-    assert table.rows("v") == [(winner,), ("second",)]
+    expected = [("falling", winner), ("tied", "second")]
+    assert table.rows("id", "v") == expected
     if kind is MOR:
         table.write([("falling", "third", 10)], options=COMPACT)
-        assert table.rows("v", options=READ_OPTIMIZED) == [(winner,), ("second",)]
+        assert table.rows("id", "v", options=READ_OPTIMIZED) == expected
 
 
 def test_table_that_records_no_rule_keeps_the_last_write_as_the_hudi_that_made_it_did(table, hudi):
