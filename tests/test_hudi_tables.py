@@ -64,7 +64,9 @@ def test_default_hudi_upgrades_a_parka_table_and_parka_goes_on(table, hudi, kind
 def test_renamed_and_dropped_columns_are_followed(table, hudi, kind, version):
     on_read = {"hoodie.schema.on.read.enable": "true"}
     table.options |= on_read | table_version(version)
-    peer = hudi(RELEASE_OF_VERSION[version], on_read | {"hoodie.write.auto.upgrade": "false"})
+    # Without this, Hudi 1.2 takes its own rename for a column that has gone missing.
+    may_drop = {W + "schema.allow.auto.evolution.column.drop": "true"}
+    peer = hudi(RELEASE_OF_VERSION[version], on_read | may_drop | {"hoodie.write.auto.upgrade": "false"})
     theirs, name = table.via(peer), f"evolved_{version}_{kind is MOR}"
     theirs.write([("a", "a1", 1, 10), ("b", "b1", 1, 20), ("c", "c1", 1, 30)], "id string, v string, ts long, n int")
     theirs.write([("c", "c2", 2, 31)], "id string, v string, ts long, n int")

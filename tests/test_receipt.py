@@ -31,4 +31,4 @@ def test_upsert_logs_its_rows_files_bytes_and_steps(table, bare):
     copied, encoded = map(int, re.search(r"bytes (\d+) copied, (\d+) encoded", receipt).groups())
     assert copied > encoded > 0
     assert {"plan", "locate", "write", "commit"} <= set(re.findall(r"(\w+) \d+ ms", receipt))
-    assert any(text.startswith("Parka bulk_insert receipts") for text in bare.call(job_descriptions))
+    assert any(text.startswith("Parka: bulk_insert receipts") for text in bare.call(job_descriptions))

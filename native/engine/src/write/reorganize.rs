@@ -68,7 +68,7 @@ fn run(
     let shares = pack::in_order(groups, pack::tasks_for(file_bytes, cluster.slots()), cost);
     let given = shares.iter().map(|share| Ok(vec![serde_json::to_vec(share)?.into()])).collect::<Result<Vec<_>>>()?;
     let name = if matches!(service, Service::Compact) { "compact" } else { "cluster" };
-    let flow = Flow { env, cluster, limits: Limits::default(), label: format!("Parka {}", output.instant()) };
+    let flow = Flow { env, cluster, limits: Limits::default(), label: output.instant().to_string() };
     let work = Work::Reorganize(Reorganize { output: Arc::new(output), service });
     let step = Step { work, tasks: given.len(), feeds: vec![Feed::Given(given)], file_bytes };
     Ok(Produced::sum(flow.run(name, step)?.1).stats)

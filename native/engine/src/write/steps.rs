@@ -35,7 +35,7 @@ pub(super) struct Taken {
 }
 
 fn flow<'a>(env: &'a Env, cluster: &'a dyn Cluster, request: &WriteRequest, plan: &Plan) -> Flow<'a> {
-    let label = format!("Parka {} {}", plan.method.operation.recorded().to_lowercase(), plan.config.name());
+    let label = format!("{} {}", plan.method.operation.recorded().to_lowercase(), plan.config.name());
     Flow { env, cluster, limits: request.limits, label }
 }
 

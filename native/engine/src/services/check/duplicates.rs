@@ -54,7 +54,7 @@ pub(super) fn find(
     let given = shares.iter().map(encode).collect::<Result<Vec<_>>>()?;
 
     let work = Work::FindDuplicates(FindDuplicates(SliceReader::new(table, &table.snapshot(), &schema, options)?));
-    let flow = Flow { env: table.env(), cluster, limits: Limits::default(), label: "Parka check_table".into() };
+    let flow = Flow { env: table.env(), cluster, limits: Limits::default(), label: "check_table".into() };
     let step = Step { work, tasks: given.len(), feeds: vec![Feed::Given(given)], file_bytes };
     let (duplicates, unreadable): (Vec<_>, Vec<_>) = flow
         .run::<Found>("find duplicate keys", step)?
