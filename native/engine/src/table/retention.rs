@@ -1,9 +1,10 @@
 //! Whether a snapshot's files are still there. A file that was cleaned leaves no trace in a listing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::tz::TimeZone;
 use parka_format::instant::{Action, InstantTime, State};
+use parka_format::names::DataFileName;
 use parka_format::plans::CleanPlan;
 
 use super::{GENERATION, Snapshot, Table, Timeline};
@@ -34,16 +35,31 @@ pub(super) fn cleaned_since(env: &Env, snapshot: &Snapshot) -> Result<Cleaned> {
     if table.config().get(GENERATION).is_some_and(|generation| !snapshot.visibility.contains(generation)) {
         return Err(expired(&table, "the table has been overwritten since"));
     }
+    // Of an unchanged group, cleaning takes nothing that the snapshot needs. Yet the files of one whose replace commit
+    // has been archived would pass for lost ones.
+    let changed = groups_changed_since(&table, snapshot);
+    let may_be_needed = |partition: &str, name: &str| {
+        let group = changed.as_ref().zip(DataFileName::parse(name));
+        group.is_none_or(|(changed, name)| changed.contains(&(partition, name.file_id())))
+    };
     for clean in table.timeline().of(Action::Clean).filter(|clean| clean.time > *horizon && table.has_plan(clean)) {
         if table.timeline().is_archived(horizon) {
             return Err(expired(&table, "it has been cleaned and archived since"));
         }
         let plan: CleanPlan = table.read_record(clean, State::Requested)?;
         for (partition, names) in plan.names() {
-            cleaned.entry(partition.to_owned()).or_default().extend(names.into_iter().map(str::to_owned));
+            let names = names.into_iter().filter(|name| may_be_needed(partition, name));
+            cleaned.entry(partition.to_owned()).or_default().extend(names.map(str::to_owned));
         }
     }
     Ok(cleaned)
+}
+
+/// The file groups that commits outside the snapshot have touched, unless one of those may have been archived.
+fn groups_changed_since<'a>(table: &'a Table, snapshot: &Snapshot) -> Option<BTreeSet<(&'a str, &'a str)>> {
+    let is_gone = |time: &InstantTime| table.timeline().is_archived(time) && !table.control().is_abandoned(time);
+    let unseen = table.commits().filter(|(instant, _)| !snapshot.visibility.contains(&instant.time));
+    (!snapshot.visibility.excluded().any(is_gone)).then(|| unseen.flat_map(|(_, commit)| commit.touched()).collect())
 }
 
 pub(super) fn earliest_readable(table: &Table) -> Result<Option<InstantTime>> {

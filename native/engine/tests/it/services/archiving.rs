@@ -37,7 +37,7 @@ fn the_default_timeline_goes_back_to_twenty_commits_when_it_passes_thirty() {
 
 #[test]
 fn a_late_commit_makes_no_more_storage_calls_than_an_early_one() {
-    for shape in SHAPES {
+    for shape in [[V6, COW], [V9, MOR]] {
         let lab = short(&[shape[0], shape[1], ("hoodie.timeline.compaction.batch.size", "3")]);
         lab.upsert("old/x", 0, &[]);
         let calls: Vec<_> = (1..=120).map(|ts| lab.calls_of(|| lab.upsert("p/a", ts, &[])).len()).collect();

@@ -6,6 +6,7 @@ mod cleaning;
 mod clustering;
 mod compaction;
 mod crashes;
+mod histories;
 mod lab;
 mod procedures;
 mod undoing;

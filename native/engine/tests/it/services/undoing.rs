@@ -2,7 +2,7 @@ use parka_engine::ErrorKind;
 use parka_engine::commit::Checks;
 use parka_engine::services::savepoint;
 use parka_format::commit::{CommitMetadata, operation};
-use parka_format::instant::InstantTime;
+use parka_format::instant::{Action, InstantTime};
 use serde_json::json;
 
 use super::lab::*;
@@ -115,4 +115,20 @@ fn a_rollback_that_would_lose_rows_or_a_savepoint_is_refused() {
 
     lab.upsert("p/a", 4, &[SCHEDULE[1], ONE_VERSION]);
     assert_has(&lab.refusal("rollback_to_instant", last()), "has been cleaned");
+}
+
+#[test]
+fn a_savepoint_outlives_the_cleaning_and_archiving_of_an_earlier_overwrite() {
+    let lab = Lab::new(&[KEEP_2, KEEP_UP_TO_4, ("hoodie.cleaner.commits.retained", "3")]);
+    lab.upsert("p/a", 1, &[]);
+    lab.upsert("p/b", 2, &[(OPERATION, "insert_overwrite")]);
+    lab.upsert("q/c", 3, &[]);
+    lab.upsert("q/c", 4, &[]);
+    lab.call("create_savepoint", json!({}));
+    for ts in 5..=9 {
+        lab.upsert("q/c", ts, &[]);
+    }
+    assert_eq!(lab.count(Action::Replace), 0);
+    lab.call("rollback_to_savepoint", json!({}));
+    assert_eq!(lab.values(), "b=v2 c=v4");
 }
