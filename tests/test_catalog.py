@@ -83,6 +83,14 @@ def test_entry_follows_added_and_widened_columns_and_new_partitioning(spark, syn
     assert (entry.partition_columns, entry.partitions) == ([("n", "bigint")], {("7",): "n=7"})
 
 
+def test_stream_by_name_keeps_values_in_their_columns(spark, synced, tmp_path):
+    # The catalog has the partition column last, and the table has it first.
+    synced.write([("eu", "a", "x", 1)], "p string, id string, v string, ts long")
+    stream = spark.readStream.table("lake.t").writeStream.format("json").trigger(availableNow=True)
+    stream.option("checkpointLocation", str(tmp_path / "checkpoint")).start(str(tmp_path / "out")).awaitTermination()
+    assert sorted_rows(spark.read.json(str(tmp_path / "out")).select("p", "id", "v")) == [("eu", "a", "x")]
+
+
 def test_failed_sync_is_reported_and_the_next_one_repairs_it(spark, synced):
     synced.write([("a", "x", 1, "eu"), ("b", "x", 1, "us")], PARTITIONED)
     wrong = {SYNC + "partition_extractor_class": "org.apache.hudi.hive.SlashEncodedDayPartitionValueExtractor"}

@@ -2,8 +2,8 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import org.apache.hadoop.hive.conf.HiveConf;
 import org.apache.hadoop.hive.metastore.HiveMetaStore;
-import org.apache.hadoop.hive.metastore.IHMSHandler;
 import org.apache.hadoop.hive.metastore.TSetIpAddressProcessor;
+import org.apache.hadoop.hive.metastore.api.ThriftHiveMetastore.Iface;
 import org.apache.thrift.server.TThreadPoolServer;
 import org.apache.thrift.transport.TServerSocket;
 
@@ -15,7 +15,7 @@ public class Metastore {
     conf.set("hive.metastore.schema.verification", "false");
     conf.set("datanucleus.schema.autoCreateAll", "true");
     conf.set("javax.jdo.option.ConnectionURL", "jdbc:derby:memory:metastore;create=true");
-    IHMSHandler handler = HiveMetaStore.newRetryingHMSHandler("test", conf, false);
+    Iface handler = HiveMetaStore.newRetryingHMSHandler("test", conf, false);
     TServerSocket socket = new TServerSocket(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
     System.out.println(socket.getServerSocket().getLocalPort());
     new TThreadPoolServer(new TThreadPoolServer.Args(socket).processor(new TSetIpAddressProcessor<>(handler))).serve();

@@ -46,6 +46,8 @@ pub struct Plan {
     pub entry: Entry,
     /// How many of the first columns stay as they are.
     pub unchanged_columns: usize,
+    /// Whether the partitions take the new columns too. Glue's client for Hive refuses to do that.
+    pub cascades: bool,
     pub partitions: PartitionChanges,
     pub batch_size: usize,
     /// Properties to set once all else is done.
@@ -108,6 +110,7 @@ impl Sync {
             session: &self.session,
         };
         let mut survey = progress::Survey::new(&table, &partitioning);
+        let is_glue = self.session.catalog == Catalog::Glue && options.get(&sync::METASTORE_URIS)?.is_empty();
         let mut plans = Vec::new();
         for (name, view) in self.views(table.config())? {
             let old = existing.get(&name);
@@ -127,6 +130,9 @@ impl Sync {
             let since = if options.get(&sync::INCREMENTAL)? { since } else { None };
             plans.push(Plan {
                 unchanged_columns: old.map_or(0, |old| alike(&old.columns, &entry.columns)),
+                cascades: !is_glue
+                    && !entry.partition_columns.is_empty()
+                    && old.is_some_and(|old| old.columns != entry.columns),
                 partitions: survey.changes(since)?,
                 batch_size: options.get(&sync::BATCH_SIZE)?.min(i32::MAX as usize),
                 progress: progress::news(&table, &entry.properties),

@@ -82,6 +82,20 @@ fn an_entry_that_fell_behind_the_archive_is_compared_whole() {
 }
 
 #[test]
+fn new_columns_reach_the_partitions_except_on_glue() {
+    let (table, mut metastore) = (TestTable::new(&[]), Metastore::default());
+    commit(&table, "a");
+    metastore.sync(&table);
+    metastore.entries.get_mut("t").unwrap().columns.pop();
+    for catalog in [Catalog::Hive, Catalog::Glue] {
+        let mut sync = request(&table);
+        sync.session.catalog = catalog;
+        let plan = sync.plan(&table.env, &metastore.entries).unwrap().remove(0);
+        assert_eq!((plan.change, plan.cascades), (Change::Alter, catalog == Catalog::Hive));
+    }
+}
+
+#[test]
 fn options_choose_the_entries_of_a_merge_on_read_table() {
     for (option, expected) in [
         (("hoodie.datasource.hive_sync.table", "Trips"), &["trips_ro", "trips_rt", "trips"][..]),

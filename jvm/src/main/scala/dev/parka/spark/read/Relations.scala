@@ -31,10 +31,14 @@ object Relations {
       following.put(relation, ())
       relation
     } else {
-      open(spark, options, expected = schema, columns = schema.orElse(_))
+      fixed(spark, options, schema)
     }
 
-  /** The table as it is now, or as `options` say, with the columns in the catalog's order. */
+  /** The table as it is now, or as `options` say, with the columns of `schema` if there is one. */
+  def fixed(spark: SparkSession, options: Map[String, String], schema: Option[StructType]): TableRelation =
+    open(spark, options, expected = schema, columns = schema.orElse(_))
+
+  /** Like `fixed`, for a catalog's table, with the columns in the catalog's order. */
   def pinned(spark: SparkSession, table: CatalogTable, options: Map[String, String] = Map.empty): TableRelation = {
     // A query type that the caller states outranks the mark of a `_ro` entry.
     val own =

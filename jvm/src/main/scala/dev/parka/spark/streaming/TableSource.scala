@@ -48,7 +48,7 @@ private[streaming] final class TableSource(
 
   override def getBatch(start: Option[Offset], end: Offset): DataFrame = {
     val bounds = TableSource.changes(options, timeOf(start)) + (TableSource.End -> timeOf(Some(end)))
-    val relation = Relations.load(spark, bounds, Some(schema))
+    val relation = Relations.fixed(spark, bounds, Some(schema))
     new Dataset(spark, LogicalRelation(relation, isStreaming = true), Encoders.row(schema))
   }
 
@@ -72,7 +72,7 @@ private[streaming] object TableSource {
       options: Map[String, String],
       stated: Option[StructType]
   ): StructType = {
-    val schema = Relations.load(spark, changes(options, Never) - End, stated).schema
+    val schema = Relations.fixed(spark, changes(options, Never) - End, stated).schema
     if (schema.isEmpty)
       throw ParkaException.invalid(s"the table `$path` has no columns yet; write it first, or give a schema")
     schema

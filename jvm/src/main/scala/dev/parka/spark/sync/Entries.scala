@@ -65,7 +65,7 @@ private[sync] final class Entries(client: IMetaStoreClient, database: String, na
 
   private def alter(name: String, plan: JsonNode): Table = {
     val table = fill(found(name).deepCopy, plan.get("entry"))
-    val cascade = table.getPartitionKeysSize > 0 && table.getSd.getCols != found(name).getSd.getCols
+    val cascade = plan.get("cascades").asBoolean
     try store(table, cascade)
     catch {
       // Hive compares old and new types by position, which means nothing to Parquet files that are read by name. It does
