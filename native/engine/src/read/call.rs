@@ -27,6 +27,7 @@ pub enum Call {
         path: String,
         size: u64,
         schema: String,
+        is_whole: bool,
     },
     StartSource {
         path: String,
@@ -62,7 +63,7 @@ impl Call {
             Self::Readings { layout, paths, are_partitions } => {
                 paths.iter().map(|path| json!(layout.readings(path, are_partitions))).collect()
             }
-            Self::FitsSpark { path, size, schema } => fits_spark(env, &path, size, &schema)?.into(),
+            Self::FitsSpark { path, size, schema, is_whole } => fits_spark(env, &path, size, &schema, is_whole)?.into(),
             Self::StartSource { path, options } => json!(stream::start(env, &path, &options)?),
             Self::AdvanceSource { path, options, after, until, is_limited } => {
                 json!(stream::advance(env, &path, &options, &after, until.as_ref(), is_limited)?)

@@ -81,9 +81,19 @@ impl RowReader {
     }
 }
 
-/// Whether Spark's own Parquet reader gives the right values for the wanted columns of a base file.
-pub fn fits_spark(env: &Env, path: &str, size: u64, schema: &str) -> Result<bool> {
+/// The engine reads a row group into memory outside the JVM's heap, of which a task has little.
+const LARGEST_OWN_ROW_GROUP: u64 = 48 << 20;
+
+/// Whether the wanted columns of a base file go to Spark's own Parquet reader, which must give their right values.
+///
+/// `is_whole` says that the task wants every row of the file, so that Spark has nothing to skip. The engine decodes
+/// its own files faster.
+pub fn fits_spark(env: &Env, path: &str, size: u64, schema: &str, is_whole: bool) -> Result<bool> {
     let (file, wanted) = (crate::slice::open_parquet(env, path, size)?, spark::to_arrow(schema)?);
+    let is_flat = wanted.fields().iter().all(|field| !field.data_type().is_nested());
+    if is_whole && is_flat && file.writer() == Some("parka") && file.largest_row_group() <= LARGEST_OWN_ROW_GROUP {
+        return Ok(false);
+    }
     let stored = file.schema().fields();
     // Spark fills a whole column that the file lacks with nulls.
     let is_added = |name| find_field(stored, name).is_none();

@@ -58,6 +58,16 @@ impl ParquetFile {
         self.0.metadata.file_metadata().num_rows() as u64
     }
 
+    /// The name of the program that wrote the file.
+    pub fn writer(&self) -> Option<&str> {
+        self.0.metadata.file_metadata().created_by()?.split(' ').next()
+    }
+
+    /// The most compressed bytes that a read of all columns holds at once.
+    pub fn largest_row_group(&self) -> u64 {
+        self.0.metadata.row_groups().iter().map(|group| group.compressed_size() as u64).max().unwrap_or(0)
+    }
+
     /// The value of one of the footer's keys.
     pub fn footer(&self, key: &str) -> Option<&str> {
         footer_value(self.0.metadata.file_metadata(), key)

@@ -12,14 +12,14 @@ import org.apache.spark.sql.catalyst.expressions.UnsafeProjection
 import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat
 import org.apache.spark.sql.execution.datasources.{FileFormat, PartitionedFile}
 import org.apache.spark.sql.internal.SQLConf
-import org.apache.spark.sql.sources.Filter
+import org.apache.spark.sql.sources.{Filter, IsNotNull}
 import org.apache.spark.sql.types.{StructField, StructType}
 
 import dev.parka.spark.arrow.NativeBatches
 import dev.parka.spark.{Host, Json}
 
 /**
- * Gives each split to Spark's own Parquet reader where that reads it right, and to the engine otherwise. It extends
+ * Gives each split to Spark's own Parquet reader or to the engine, whichever reads it right and faster. It extends
  * Parquet's format because Spark prunes nested columns for no other.
  */
 private[read] final class SliceFormat(host: Host, hasPlainSplits: Boolean) extends ParquetFileFormat {
@@ -58,14 +58,16 @@ private[read] final class SliceFormat(host: Host, hasPlainSplits: Boolean) exten
     val asBatches = options.get(FileFormat.OPTION_RETURNING_BATCH).contains("true")
     val schema = requiredSchema.json
     val engineFilters = filters.flatMap(Pushdown.forEngine(_, requiredSchema))
+    val canSkipNothing = pushed.forall(_.isInstanceOf[IsNotNull])
 
     file => {
       val split = file.otherConstantMetadataColumnValues(SliceFormat.SplitKey).asInstanceOf[Split]
+      val isWhole = canSkipNothing && file.length == file.fileSize
       def fitsSpark = requiredSchema.isEmpty ||
         ask(
           host,
           "fits_spark",
-          Json.obj("path" -> split.files.head, "size" -> split.size, "schema" -> schema)
+          Json.obj("path" -> split.files.head, "size" -> split.size, "schema" -> schema, "is_whole" -> isWhole)
         ).asBoolean
       if (split.isPlain && fitsSpark) parquet(file)
       // The engine reads a file whole, in the task that has its first part.
