@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.harness import W
-from tests.sql import COLUMNS, A, B, C, values
+from tests.sql import COLUMNS, ORDERED, A, B, C, values
 
 UPSERT = "when matched then update set * when not matched then insert *"
 APPLY_LOG = """when matched and s.v = 'gone' then delete when matched then update set *
@@ -32,6 +32,27 @@ def test_update_of_a_partition_column_moves_the_row(sql, kind, index):
     sql.create(A, B, C)
     sql("update t set day = 'd2', v = 'moved' where id in ('a', 'c')")
     assert sql.rows() == [("a", "moved", 1, "d2"), B, ("c", "moved", 1, "d2")]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("creator", ["parka", "hudi"])
+def test_statements_of_parka_and_apache_hudi_take_turns(sql, table, kind, hudi, creator, request):
+    peer = hudi("0.15.0").sql
+    peer("create database shop")
+    request.addfinalizer(lambda: peer("drop database shop cascade"))
+    first, second = (sql, peer) if creator == "parka" else (peer, sql)
+    first(f"create table shop.t ({COLUMNS}) {sql.definition()}")
+    second(f"create table shop.t using hudi location '{table.path}'")
+    for run, statement in [
+        (second, f"insert into shop.t {values(A, B)}"),
+        (first, "update shop.t set v = 'a2', ts = 2 where id = 'a'"),
+        (second, f"merge into shop.t t using ({values(('b', 'b2', 2, 'd1'), C)}) s on t.id = s.id {UPSERT}"),
+        (first, "delete from shop.t where v = 'b2'"),
+    ]:
+        run("refresh table shop.t")
+        run(statement)
+    peer("refresh table shop.t")
+    assert sql.rows() == peer("select id, v, ts, day from shop.t") == [("a", "a2", 2, "d1"), C]
 
 
 def test_update_leaves_the_same_key_in_another_partition(sql):
@@ -108,6 +129,12 @@ def test_merge_inserts_an_unmatched_delete_if_its_clauses_say_so(sql):
     sql.create(A)
     merge(sql, [("a", "gone", 2, "d1"), ("z", "gone", 2, "d1")], f"when matched and s.v = 'gone' then delete {UPSERT}")
     assert sql.rows() == [("z", "gone", 2, "d1")]
+
+
+def test_merge_on_the_key_alone_finds_a_row_in_another_partitions_bucket(sql, kind):
+    sql.create(A, B, properties=f"{ORDERED}, 'hoodie.index.type' = 'BUCKET', 'hoodie.bucket.index.num.buckets' = 2")
+    merge(sql, [("a", "a2", 2, "d2"), C], UPSERT)
+    assert sql.rows() == [("a", "a2", 2, "d2"), B, C]
 
 
 def test_merge_deletes_by_key_alone(sql, kind):

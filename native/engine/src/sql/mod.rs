@@ -18,7 +18,7 @@ use crate::merge::MergeRule;
 use crate::options::{Options, index, keys, sql, table as table_option};
 use crate::schema::spark;
 use crate::table::Table;
-use crate::{Env, Error, Result};
+use crate::{Env, Error, ErrorKind, Result};
 use action::Action;
 
 /// Options or properties, by their keys.
@@ -92,7 +92,7 @@ impl Subject {
     fn facts(&self, env: &Env) -> Result<Option<Facts>> {
         let Some(table) = Table::open(env, &self.path)? else { return Ok(None) };
         let (config, options) = (table.config(), &self.options);
-        let rule = MergeRule::for_writing(config, options)?;
+        let rule = self.merge_rule(config)?;
         let owned = |fields: Vec<&str>| fields.into_iter().map(str::to_owned).collect::<Vec<_>>();
         let key_fields = match owned(config.record_key_fields()) {
             recorded if recorded.is_empty() => options.given(&keys::RECORD_KEY)?.unwrap_or_default(),
@@ -118,6 +118,14 @@ impl Subject {
         }))
     }
 
+    /// A table whose rule Parka lacks can still be entered in a catalog and listed. A write to it is refused later.
+    fn merge_rule(&self, config: &TableConfig) -> Result<MergeRule> {
+        match MergeRule::for_writing(config, &self.options) {
+            Err(error) if error.kind() == ErrorKind::Unsupported => Ok(MergeRule::default()),
+            rule => rule,
+        }
+    }
+
     /// The partitions that hold files, in the order of their paths.
     fn partitions(&self, env: &Env) -> Result<Vec<Partition>> {
         let table = Table::require(env, &self.path)?;
@@ -133,7 +141,7 @@ impl Subject {
         self.options.check_write()?;
         let table = Table::require(env, &self.path)?;
         let config = table.config();
-        MergeRule::for_writing(config, &self.options)?;
+        self.merge_rule(config)?;
         let agree = |what: &str, named: &[String], stored: &[&str]| {
             let (named, stored) = (named.join(","), stored.join(","));
             if named.is_empty() || named.eq_ignore_ascii_case(&stored) {

@@ -2,6 +2,8 @@ package dev.parka.spark.sql
 
 import java.util.Locale
 
+import scala.util.control.NonFatal
+
 import com.fasterxml.jackson.databind.JsonNode
 import org.apache.spark.sql.catalyst.TableIdentifier
 import org.apache.spark.sql.catalyst.catalog.{CatalogTable, CatalogUtils}
@@ -69,7 +71,13 @@ private final class NamedTable(
   def write(action: String, rows: LogicalPlan, extra: (String, Any)*): Unit = {
     Write(path, SaveMode.Append, options ++ facts.optionsFor(action), defaults, extra = extra.toMap)
       .run(Plans.frame(spark, rows))
-    Entries.follow(spark, entry)
+    try Entries.follow(spark, entry)
+    catch {
+      case NonFatal(cause) =>
+        val message =
+          s"the write to $name is committed, but its catalog entry is behind: $cause. `MSCK REPAIR TABLE` mends it"
+        throw new ParkaException(ParkaException.Storage, message, cause)
+    }
   }
 
   private def lower(text: String) = text.toLowerCase(Locale.ROOT)

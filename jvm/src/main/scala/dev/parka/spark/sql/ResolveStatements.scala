@@ -47,6 +47,10 @@ private final class ResolveStatements(spark: SparkSession) extends Rule[LogicalP
       on("SET TBLPROPERTIES", entry)(Alter.setProperties(_, properties))
     case AlterTableDropPartitionCommand(Named(entry), specs, ifExists, _, _) =>
       on("DROP PARTITION", entry)(new Partitions(_).drop(specs, ifExists))
+    case AlterTableAddPartitionCommand(Named(entry), _, _) =>
+      throw ParkaException.unsupported(
+        s"${entry.identifier} needs no ADD PARTITION; a partition comes with its first row"
+      )
     case AlterTableRenamePartitionCommand(Named(entry), _, _) =>
       throw ParkaException.unsupported(s"a partition of ${entry.identifier} cannot be renamed; UPDATE its rows instead")
     case TruncateTableCommand(Named(entry), Some(spec)) =>
