@@ -5,7 +5,6 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{BooleanArray, RecordBatch};
 use arrow_schema::SchemaRef;
 use bytes::Bytes;
 use parka_format::bloom::{self, BloomFilter, cmp_utf16};
@@ -14,7 +13,7 @@ use parka_format::schema::RECORD_KEY;
 use parka_rewrite::{KeySet, ParquetFile, Source};
 
 use super::view::Origin;
-use super::{Batches, SliceReader};
+use super::{Batches, RowTest, SliceReader};
 use crate::error::Context;
 use crate::storage::Download;
 use crate::table::FileSlice;
@@ -85,11 +84,7 @@ impl BaseFile {
         self.origin.has_current_names()
     }
 
-    pub fn rows_where(
-        &self,
-        columns: &SchemaRef,
-        test: &dyn Fn(&RecordBatch) -> Result<BooleanArray>,
-    ) -> Result<Vec<u64>> {
+    pub fn rows_where(&self, columns: &SchemaRef, test: &RowTest) -> Result<Vec<u64>> {
         let (mut rows, mut first) = (Vec::new(), 0);
         for batch in self.read(columns, None)? {
             let passes = test(&batch?)?;

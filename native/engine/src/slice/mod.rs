@@ -15,7 +15,7 @@ pub(crate) use base::{BaseFile, open_parquet};
 use parka_format::schema::{RECORD_KEY, TableSchema};
 use parka_rewrite::KeySet;
 use serde::{Deserialize, Serialize};
-pub(crate) use state::{Copy, Depth, SliceState, Tracked};
+pub(crate) use state::{Copy, Depth, Logged, SliceState, Tracked};
 pub(crate) use view::Storing;
 
 use crate::index::Position;
@@ -37,11 +37,13 @@ pub struct SliceReader {
     storing: Storing,
 }
 
+pub type RowTest = dyn Fn(&RecordBatch) -> Result<BooleanArray> + Send + Sync;
+
 /// A test on merged rows, which gets just the columns that it names.
 #[derive(Clone)]
 pub struct RowFilter {
     pub columns: Vec<String>,
-    pub test: Arc<dyn Fn(&RecordBatch) -> Result<BooleanArray> + Send + Sync>,
+    pub test: Arc<RowTest>,
 }
 
 /// A copy of a key in a slice.
@@ -115,10 +117,24 @@ impl SliceReader {
 
     /// Every copy of `keys` in the slice.
     pub(crate) fn find(&self, env: &Env, slice: &FileSlice, keys: &KeySet) -> Result<Vec<Found>> {
-        let state =
-            SliceState::load(self, env, slice, Tracked::only(keys.clone()), self.ranking_columns(), Depth::Liveness)?;
-        let found = state.copies().filter(|copy| copy.is_stored());
-        Ok(found.map(|copy| Found { key: copy.key, position: copy.position(), live: copy.current.is_some() }).collect())
+        let base = BaseFile::open(self, env, slice)?;
+        let in_base = base.as_ref().map(|base| base.find(keys)).transpose()?.unwrap_or_default();
+        if slice.logs.is_empty() {
+            return Ok(in_base
+                .into_iter()
+                .map(|(row, key)| Found { key, position: Position::At(row), live: true })
+                .collect());
+        }
+        // Only the keys that the slice has are followed, so that the cost does not grow with the batch.
+        let mut met = KeySet::default();
+        let positions = Some(in_base.into_iter().map(|(row, key)| (row, met.insert(keys.key(key)))).collect());
+        let tracked = Tracked { keys: met, positions, logged: Logged::Among(keys) };
+        let state = SliceState::over(base, self, env, slice, tracked, self.ranking_columns(), Depth::Liveness)?;
+        let found = |copy: &Copy| {
+            let key = keys.position(state.keys().key(copy.key).as_bytes())?;
+            Some(Found { key, position: copy.position(), live: copy.current.is_some() })
+        };
+        Ok(state.copies().filter_map(found).collect())
     }
 
     /// Visits every copy of every key in the slice, with its position and whether it is live.

@@ -15,21 +15,25 @@ use crate::table::FileSlice;
 use crate::{Env, Result};
 
 /// The keys whose rows a [`SliceState`] follows.
-pub(crate) struct Tracked {
+pub(crate) struct Tracked<'a> {
     pub keys: KeySet,
     /// Their rows in the base file, if those are known.
     pub positions: Option<Vec<(u64, u32)>>,
-    /// Whether every key in the logs is followed too.
-    pub logged: bool,
+    pub logged: Logged<'a>,
 }
 
-impl Tracked {
-    pub fn only(keys: KeySet) -> Self {
-        Self { keys, positions: None, logged: false }
-    }
+/// Which of the other keys in the logs are followed too.
+#[derive(Clone, Copy)]
+pub(crate) enum Logged<'a> {
+    None,
+    All,
+    /// Those in this set, which the base file is known to lack.
+    Among(&'a KeySet),
+}
 
+impl Tracked<'_> {
     pub fn logged() -> Self {
-        Self { logged: true, ..Self::only(KeySet::default()) }
+        Self { keys: KeySet::default(), positions: None, logged: Logged::All }
     }
 }
 
@@ -53,15 +57,9 @@ pub(crate) struct Copy {
     pub base: Option<(u64, Version)>,
     /// The row after the changes so far.
     pub current: Option<Version>,
-    /// Whether any change has met it.
-    met: bool,
 }
 
 impl Copy {
-    pub fn is_stored(&self) -> bool {
-        self.base.is_some() || self.met
-    }
-
     pub fn position(&self) -> Position {
         self.base.as_ref().map_or(Position::Logged, |(row, _)| Position::At(*row))
     }
@@ -92,18 +90,37 @@ impl SliceState {
         columns: SchemaRef,
         depth: Depth,
     ) -> Result<Self> {
+        Self::over(BaseFile::open(reader, env, slice)?, reader, env, slice, tracked, columns, depth)
+    }
+
+    /// The same, with the base file open already.
+    pub(super) fn over(
+        base: Option<BaseFile>,
+        reader: &SliceReader,
+        env: &Env,
+        slice: &FileSlice,
+        tracked: Tracked,
+        columns: SchemaRef,
+        depth: Depth,
+    ) -> Result<Self> {
         let Tracked { mut keys, mut positions, logged } = tracked;
         let mut merger = Merger::new(&reader.rule, &reader.schema, columns.clone())?;
         let ranking = select(&columns, |name| reader.rule.needs(name));
         let fills = reader.rule.fill != Fill::Nothing && depth != Depth::Liveness;
         let needs_log_values = fills || matches!(depth, Depth::Winners | Depth::Everything);
         let logs = logs::read(reader, env, slice, &mut merger, if needs_log_values { &columns } else { &ranking })?;
-        if logged && !logs.changes.is_empty() {
-            logs.changes.iter().flat_map(|changes| changes.keys.iter().flatten()).for_each(|key| _ = keys.insert(key));
-            positions = None;
+        let in_logs = logs.changes.iter().flat_map(|changes| changes.keys.iter().flatten());
+        match logged {
+            Logged::All if !logs.changes.is_empty() => {
+                in_logs.for_each(|key| _ = keys.insert(key));
+                positions = None;
+            }
+            Logged::Among(set) => {
+                in_logs.filter(|key| set.position(key.as_bytes()).is_some()).for_each(|key| _ = keys.insert(key))
+            }
+            Logged::All | Logged::None => {}
         }
 
-        let base = BaseFile::open(reader, env, slice)?;
         let mut stored = Vec::new();
         if let Some(base) = base.as_ref().filter(|_| !keys.is_empty()) {
             let mut found = positions.map_or_else(|| base.find(&keys), Ok)?;
@@ -118,7 +135,7 @@ impl SliceState {
                 let source = merger.add(&batch, Role::default())?;
                 stored.extend((0..batch.num_rows()).zip(&mut found_rows).map(|(index, &(row, key))| {
                     let version = Version::from(source.row(index));
-                    Copy { key, base: Some((row, version.clone())), current: Some(version), met: false }
+                    Copy { key, base: Some((row, version.clone())), current: Some(version) }
                 }));
             }
         }
@@ -141,7 +158,7 @@ impl SliceState {
         let (mut copies, mut starts) = (Vec::with_capacity(keys.len()), vec![0]);
         for key in 0..keys.len() as u32 {
             let first = stored.next_if(|copy| copy.key == key);
-            copies.push(first.unwrap_or(Copy { key, base: None, current: None, met: false }));
+            copies.push(first.unwrap_or(Copy { key, base: None, current: None }));
             copies.extend(std::iter::from_fn(|| stored.next_if(|copy| copy.key == key)));
             starts.push(copies.len());
         }
@@ -161,7 +178,6 @@ impl SliceState {
             }
             let outcome = self.merger.apply(copy.current.as_ref(), change);
             observe(&self.merger, copy, &outcome);
-            copy.met = true;
             match outcome {
                 Outcome::Put(version) => copy.current = Some(version),
                 Outcome::Delete => copy.current = None,

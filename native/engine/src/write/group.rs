@@ -19,7 +19,7 @@ use crate::cluster::Attempt;
 use crate::flow::{Outbox, Worker};
 use crate::index::Position;
 use crate::merge::{Merger, Outcome, ROWS_PER_BATCH, Version};
-use crate::slice::{Depth, SliceState, Tracked};
+use crate::slice::{Depth, Logged, SliceState, Tracked};
 use crate::table::FileSlice;
 use crate::{Env, Error, Result};
 
@@ -99,7 +99,7 @@ impl Incoming {
         env: &Env,
         output: &Output,
         slice: &FileSlice,
-        logged: bool,
+        logged: Logged,
         depth: Depth,
     ) -> Result<(SliceState, Vec<Version>)> {
         let groups = changes::by_key(&self.rows);
@@ -186,7 +186,7 @@ fn rewrite(files: &mut Files, slice: &FileSlice, matched: &Incoming, new: Vec<Ro
         None if output.merging.only_deletes && slice.logs.is_empty() => Depth::Liveness,
         None => Depth::Winners,
     };
-    let (mut state, changes) = matched.meet(&files.env, &output, slice, true, depth)?;
+    let (mut state, changes) = matched.meet(&files.env, &output, slice, Logged::All, depth)?;
     let mut captured = Captured::default();
     for (key, change) in (0..).zip(&changes) {
         state.apply(key, change, |_, copy, outcome| match outcome {

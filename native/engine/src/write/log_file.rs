@@ -14,7 +14,7 @@ use super::group::Incoming;
 use super::output::Files;
 use crate::Result;
 use crate::merge::{Merger, Outcome, Version};
-use crate::slice::{Copy, Depth, SliceState};
+use crate::slice::{Copy, Depth, Logged, SliceState};
 use crate::storage::join;
 use crate::table::FileSlice;
 
@@ -25,7 +25,7 @@ const BLOCK_BYTES: u64 = 64 << 20;
 pub(super) fn append(files: &mut Files, slice: &FileSlice, incoming: &Incoming) -> Result<bool> {
     let output = files.output.clone();
     let depth = if output.merging.only_deletes { Depth::Liveness } else { Depth::Ranks };
-    let (mut state, changes) = incoming.meet(&files.env, &output, slice, false, depth)?;
+    let (mut state, changes) = incoming.meet(&files.env, &output, slice, Logged::None, depth)?;
     let (mut deletes, mut puts, mut late) = (Vec::new(), Vec::new(), 0);
     let (mut captured, mut needs_rewrite) = (Captured::default(), false);
     for (key, change) in (0..).zip(&changes) {

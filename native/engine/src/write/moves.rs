@@ -18,7 +18,7 @@ use super::route::{Address, Parcel, Passage};
 use crate::flow::{Outbox, Worker};
 use crate::index::Position;
 use crate::merge::{Outcome, ROWS_PER_BATCH, Version};
-use crate::slice::{Depth, SliceState};
+use crate::slice::{Depth, Logged, SliceState};
 use crate::table::FileSlice;
 use crate::{Env, Result};
 
@@ -49,7 +49,8 @@ impl Mover {
     fn resolve(&self, slice: &FileSlice, parcels: &[Parcel], out: &mut Outbox) -> Result<()> {
         let mut incoming = Incoming::default();
         parcels.iter().try_for_each(|parcel| incoming.push(parcel, &BooleanBuffer::new_set(parcel.rows.len())))?;
-        let (mut state, changes) = incoming.meet(&self.env, &self.spec.output, slice, false, Depth::Everything)?;
+        let (mut state, changes) =
+            incoming.meet(&self.env, &self.spec.output, slice, Logged::None, Depth::Everything)?;
         // The batch has one row of each key, so the changes are in the order of the parcels' rows.
         let passages = parcels.iter().flat_map(|parcel| std::iter::repeat_n(parcel.address.passage, parcel.rows.len()));
         let (mut arrivals, mut departures, mut stayers) = (BTreeMap::<_, Vec<Keyed>>::new(), Vec::new(), Vec::new());

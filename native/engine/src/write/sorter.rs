@@ -6,10 +6,13 @@ use super::block::{Block, Rows};
 use crate::Result;
 use crate::flow::wire;
 
+/// Rows, each as a block's index and a row of it, and their notes.
+type Picks<T> = (Vec<(usize, usize)>, Vec<T>);
+
 /// Blocks that wait to be cut up by destination, so that each destination gets few large messages.
 pub(super) struct Sorter<K, T> {
     blocks: Vec<Block>,
-    picks: BTreeMap<K, (Vec<(usize, usize)>, Vec<T>)>,
+    picks: BTreeMap<K, Picks<T>>,
     bytes: usize,
 }
 
