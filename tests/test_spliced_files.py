@@ -31,6 +31,7 @@ UPDATED = "id % 701 = 7 or id in (507, 3007) or id >= 5000"
 DELETED = "id between 2000 and 2600 or id = 1007"
 FILTERS = ["serial = 9023", "small < -4990", "colour = 'only 507 2'", "ratio > 3e8", "odd > 2", "odd = 0", "price < 0"]
 
+VECTORISED, ROW_BY_ROW = ("enableNestedColumnVectorizedReader", "true"), ("enableVectorizedReader", "false")
 SPARKS_OLD_FORMS = operation("bulk_insert") | {
     "hoodie.parquet.writelegacyformat.enabled": "true",
     "hoodie.parquet.outputtimestamptype": "INT96",
@@ -42,6 +43,9 @@ def rows(version, end, where="true"):
     columns = ", ".join(f"{value} {name}" for name, value in COLUMNS.items())
     numbers = f"select id n, {version} v from range(0, {end}, 1, 1) where {where}"
     return f"select lpad(n, 5, '0') id, bigint(v) ts, {columns} from ({numbers})"
+
+
+EXPECTED = rows(f"if({UPDATED}, 2, 1)", 5040, f"not ({DELETED})")
 
 
 @contextmanager
@@ -74,6 +78,26 @@ def as_json(frame, condition):
     return sorted_rows(frame.where(condition).selectExpr(f"to_json(struct(id, ts, {', '.join(COLUMNS)}))"))
 
 
+def conditions_misread(spark, file, settings):
+    """The conditions for which Spark finds other rows in `file` than it should. Most of them make it skip pages."""
+    expected = spark.sql(EXPECTED).localCheckpoint()
+    wanted = {condition: as_json(expected, condition) for condition in ["true", *FILTERS]}
+    assert all(wanted.values())
+    misread = []
+    for key, value in settings:
+        with setting(spark.sql, f"spark.sql.parquet.{key}", value):
+            misread += [(key, it) for it in wanted if as_json(spark.read.parquet(file), it) != wanted[it]]
+    return misread
+
+
+def splice(table, loader, load_options):
+    """Loads the table through `loader`, changes it to hold `EXPECTED`, and returns its file."""
+    loader.write(rows(1, 5000), options=SMALL_PAGES | load_options)
+    table.write(rows(2, 5040, UPDATED), options=SMALL_PAGES)
+    table.write(rows(3, 5000, DELETED), options=SMALL_PAGES | operation("delete"))
+    return current_file(table)
+
+
 @pytest.mark.parametrize(
     "by_hudi, load_options",
     [
@@ -83,23 +107,20 @@ def as_json(frame, condition):
     ],
 )
 def test_every_reader_accepts_a_spliced_file(table, spark, hudi, tmp_path, by_hudi, load_options):
-    table.options |= SMALL_PAGES
-    (table.via(hudi("0.15.0")) if by_hudi else table).write(rows(1, 5000), options=load_options)
-    table.write(rows(2, 5040, UPDATED))
-    table.write(rows(3, 5000, DELETED), options=operation("delete"))
-    expected = spark.sql(rows(f"if({UPDATED}, 2, 1)", 5040, f"not ({DELETED})")).localCheckpoint()
+    file = splice(table, table.via(hudi("0.15.0")) if by_hudi else table, load_options)
     with setting(spark.sql, "spark.sql.parquet.outputTimestampType", "TIMESTAMP_MICROS"):
-        expected.write.parquet(str(tmp_path / "expected"))
-    wanted, file = spelled(pq.read_table(tmp_path / "expected")), current_file(table)
+        spark.sql(EXPECTED).write.parquet(str(tmp_path / "expected"))
+    wanted = spelled(pq.read_table(tmp_path / "expected"))
 
     assert index_violations(spark, file) == []
     assert spelled(pq.read_table(file, page_checksum_verification=True)) == wanted
     assert spelled(duckdb.read_parquet(file).to_arrow_table()) == wanted
-    for condition in "true", *FILTERS:
-        matching = as_json(expected, condition)
-        assert matching and as_json(spark.read.parquet(file), condition) == matching, condition
-    with setting(spark.sql, "spark.sql.parquet.enableVectorizedReader", "false"):
-        assert as_json(spark.read.parquet(file), "price < 0") == as_json(expected, "price < 0")
+    assert conditions_misread(spark, file, [VECTORISED, ROW_BY_ROW]) == []
+
+
+@pytest.mark.slow
+def test_spark_3_3_reads_a_spliced_file(table, hudi):
+    assert hudi("0.12.2").call(conditions_misread, splice(table, table, {}), [VECTORISED, ROW_BY_ROW]) == []
 
 
 @pytest.mark.parametrize("codec", ["lz4", "lz4_raw", "none"])
