@@ -84,7 +84,7 @@ impl Review<'_> {
     }
 
     fn unseen(&self) -> impl Iterator<Item = (&Instant, &CommitMetadata)> {
-        self.now().commits().filter(|(instant, _)| !self.seen.active().any(|seen| *seen == instant.time))
+        self.now().commits().filter(|(instant, _)| !self.seen.is_active(&instant.time))
     }
 
     /// Checks that the write is still pending, on the table that it began on.
@@ -122,7 +122,7 @@ impl Review<'_> {
         let is_gone = |time: &&InstantTime| {
             now.timeline().is_archived(time)
                 && now.timeline().write_at(time).is_none()
-                && !now.control().is_abandoned(time)
+                && ![now, self.before].iter().any(|table| table.control().is_abandoned(time))
         };
         if self.seen.excluded().chain(self.seen.latest()).any(|time| is_gone(&time)) {
             return self.conflict("commits that it has not seen may have been archived");

@@ -151,7 +151,7 @@ impl<'a> Inventory<'a> {
 
     fn is_archived_commit(&self, instant: &InstantTime) -> bool {
         let visibility = &self.snapshot.visibility;
-        visibility.contains(instant) && !visibility.completed.contains(instant)
+        visibility.contains(instant) && !visibility.is_active(instant)
     }
 }
 

@@ -29,6 +29,10 @@ impl Visibility {
         self.completed.iter()
     }
 
+    pub(crate) fn is_active(&self, instant: &InstantTime) -> bool {
+        self.completed.contains(instant)
+    }
+
     pub(crate) fn excluded(&self) -> impl Iterator<Item = &InstantTime> {
         self.excluded.iter()
     }

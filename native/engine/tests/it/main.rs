@@ -5,6 +5,7 @@ mod harness;
 mod model;
 mod queries;
 mod services;
+mod simulation;
 mod snapshots;
 mod sync;
 mod table_files;

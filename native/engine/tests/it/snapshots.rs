@@ -151,6 +151,20 @@ fn a_time_before_the_timeline_is_empty_unless_commits_were_archived() {
 }
 
 #[test]
+fn a_savepoint_that_later_commits_were_archived_past_can_be_read() {
+    let files = Files::new(CopyOnWrite, 6);
+    files.put_data(&["p/before_0_05.parquet", "p/a_0_20.parquet"]);
+    files.put_commit("10.commit", &["p/a_0_10.parquet"]);
+    files.put_instant("10.savepoint", "");
+    files.put_commit("30.commit", &["p/b_0_30.parquet"]);
+    files.put_instant("archived/.commits_.archive.1_1-0-1", "");
+    assert_eq!(files.slices(), ["a_0_20.parquet", "b_0_30.parquet", "before_0_05.parquet"]);
+    let saved = files.table().snapshot_as_of(&time("10")).unwrap();
+    assert_eq!(files.slices_in(&saved).unwrap(), ["a_0_10.parquet", "before_0_05.parquet"]);
+    assert_eq!(files.table().snapshot_as_of(&time("25")).unwrap_err().kind(), ErrorKind::NotFound);
+}
+
+#[test]
 fn properties_are_read_from_the_backup_and_their_loss_is_an_error() {
     let files = Files::new(CopyOnWrite, 6);
     files.put_commit("10.commit", &["p/a_0_10.parquet"]);
