@@ -152,15 +152,18 @@ impl TableLock {
 
     /// Markers outlive their write if its author died after the commit, or if a task went on after the end.
     fn sweep_markers(&mut self) -> Result<()> {
-        for time in markers::instants(&self.table)? {
+        let marked = markers::instants(&self.table)?;
+        // Hudi starts a write without the lock, so markers can be newer than the timeline that was read under it.
+        let is_unknown = |time| self.table.timeline().write_at(time).is_none() && !self.is_beyond_sweeping(time);
+        if marked.iter().any(is_unknown) {
+            self.refresh()?;
+        }
+        for time in marked {
             let is_committed = match self.table.timeline().write_at(&time) {
                 Some(write) if !write.is_completed() || self.is_running(&time) => continue,
                 Some(_) if self.table.commit(&time).is_none() => continue,
                 Some(_) => true,
-                // There is no telling whether an archived instant committed.
-                None if self.table.timeline().is_archived(&time) || self.table.control().is_abandoned(&time) => {
-                    continue;
-                }
+                None if self.is_beyond_sweeping(&time) => continue,
                 None => false,
             };
             if !is_committed {
@@ -172,6 +175,11 @@ impl TableLock {
             }
         }
         Ok(())
+    }
+
+    /// There is no telling whether an archived instant committed. An abandoned one is swept later.
+    fn is_beyond_sweeping(&self, time: &InstantTime) -> bool {
+        self.table.timeline().is_archived(time) || self.table.control().is_abandoned(time)
     }
 
     fn delete_old_signs(&self) -> Result<()> {

@@ -43,11 +43,8 @@ pub fn walk(env: &Env, base: &str, start: &str) -> Result<Vec<Listing>> {
     Ok(partitions)
 }
 
-/// One listing of each of `partitions`.
+/// One listing of each of `partitions`. It goes on in a cancelled job, which still has its files to remove.
 pub fn list(env: &Env, base: &str, partitions: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Vec<Listing>> {
-    let list_one = |partition: &str| {
-        env.check_cancelled()?;
-        Ok((partition.to_owned(), env.storage.list(&join(base, partition))?))
-    };
+    let list_one = |partition: &str| Ok((partition.to_owned(), env.storage.list(&join(base, partition))?));
     partitions.into_iter().map(|partition| list_one(partition.as_ref())).collect()
 }
