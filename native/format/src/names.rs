@@ -110,6 +110,13 @@ impl DataFileName {
         }
     }
 
+    pub fn token(&self) -> &str {
+        match self {
+            Self::Base(name) => &name.token,
+            Self::Log(name) => &name.token,
+        }
+    }
+
     /// The instant in the name.
     pub fn instant(&self) -> &InstantTime {
         match self {

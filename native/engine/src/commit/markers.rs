@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use parka_format::commit::CommitMetadata;
 use parka_format::instant::InstantTime;
 use parka_format::names::DataFileName;
 
@@ -69,6 +70,17 @@ pub(super) fn are_batched(table: &Table, time: &InstantTime) -> Result<bool> {
 
 pub(super) fn delete(table: &Table, time: &InstantTime) -> Result<()> {
     table.env().storage.delete_dir(&table.path(&dir(time)))
+}
+
+/// The markers of the task attempts whose files `commit` does not name.
+pub(super) fn of_losers(table: &Table, time: &InstantTime, commit: &CommitMetadata) -> Result<Vec<Marker>> {
+    // In version 5 the marker of a log has another name than the log, but the same id and token.
+    let attempt = |name: &DataFileName| (name.file_id().to_owned(), name.token().to_owned());
+    let named = commit.stats().flat_map(|stat| stat.file_names()).filter_map(DataFileName::parse);
+    let winners: BTreeSet<_> = named.map(|name| attempt(&name)).collect();
+    let mut markers = list(table, time)?;
+    markers.retain(|marker| !winners.contains(&attempt(&marker.file)));
+    Ok(markers)
 }
 
 pub(super) fn partitions(markers: &[Marker]) -> BTreeSet<&str> {

@@ -6,7 +6,7 @@ use parka_format::instant::{Action, Instant, InstantTime, State};
 use parka_format::plans::RollbackPlan;
 
 use super::rollback::{heartbeat_path, target_of};
-use super::settings::{ABANDONED_FOR_MS, ECHO_FOR_MS, Settings};
+use super::settings::{ABANDONED_FOR_MS, ECHO_FOR_MS, STRAGGLERS_FOR_MS, Settings};
 use super::{Intent, TableLock, leftovers, markers, or_warn, overwrite};
 use crate::Result;
 use crate::options::Options;
@@ -66,6 +66,9 @@ impl TableLock {
         let marked: Vec<_> = markers::instants(table)?.intersection(&writers).cloned().collect();
         let mut markers = Vec::new();
         for time in &marked {
+            if self.may_have_stragglers(time)? {
+                return Ok(false);
+            }
             markers.extend(markers::list(table, time)?);
         }
         let mut partitions = markers::partitions(&markers);
@@ -170,11 +173,17 @@ impl TableLock {
                 self.publish(Intent::default().put(Sign::Abandoned.of(&time), ""))?;
             }
             leftovers::delete(&self.table, &leftovers::find_marked(&self.table, &time)?)?;
-            if is_committed {
+            if is_committed && !self.may_have_stragglers(&time)? {
                 markers::delete(&self.table, &time)?;
             }
         }
         Ok(())
+    }
+
+    fn may_have_stragglers(&self, time: &InstantTime) -> Result<bool> {
+        let recent = self.table.timeline().write_at(time).filter(|write| self.idle_ms(write) <= STRAGGLERS_FOR_MS);
+        let Some(commit) = recent.and(self.table.commit(time)) else { return Ok(false) };
+        Ok(!markers::of_losers(&self.table, time, commit)?.is_empty())
     }
 
     /// There is no telling whether an archived instant committed. An abandoned one is swept later.

@@ -12,6 +12,8 @@ use crate::{Env, Error, Result};
 
 /// For this long after a write was abandoned, files that its stalled tasks still make are hidden and swept.
 pub(super) const ABANDONED_FOR_MS: i64 = 24 * 60 * 60 * 1000;
+/// For this long after a commit, task attempts that lost may still finish their files. The commit is not archived before.
+pub(super) const STRAGGLERS_FOR_MS: i64 = 10 * 60 * 1000;
 /// For this long after a stalled holder's intent was carried out for it, nothing is archived: it may yet put those files
 /// itself, which does no harm while they are still there.
 pub(super) const ECHO_FOR_MS: i64 = 60 * 60 * 1000;

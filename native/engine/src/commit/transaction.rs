@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use parka_format::commit::CommitMetadata;
 use parka_format::config::{METADATA_PARTITIONS, METADATA_PARTITIONS_INFLIGHT, TableConfig};
 use parka_format::instant::{Action, Instant, InstantTime, State};
-use parka_format::names::DataFileName;
 
 use super::conflict::Review;
 use super::leftovers::{self, Found};
@@ -20,6 +19,8 @@ use crate::{Error, ErrorKind, Result};
 
 /// How often the lock is given up to look for new keys. After that it is kept, so that busy writers cannot starve this one.
 const UNLOCKED_KEY_CHECKS: usize = 2;
+/// How often a commit that failed on the way tries to learn whether it took effect.
+const LOOKS_AT_OUTCOME: usize = 5;
 
 #[derive(Debug)]
 pub enum Outcome {
@@ -132,7 +133,10 @@ impl Transaction {
                 let message = format!("{instant} of {base} may or may not have committed: {error}; then {cause}");
                 Error::new(ErrorKind::Storage, message)
             };
-            if let Some(completed) = self.find_outcome(&metadata).map_err(unknown)? {
+            let look = || self.find_outcome(&metadata);
+            if let Some(completed) =
+                (1..LOOKS_AT_OUTCOME).fold(look(), |found, _| found.or_else(|_| look())).map_err(unknown)?
+            {
                 self.finish(false);
                 return Ok(Outcome::Committed(completed));
             }
@@ -214,14 +218,7 @@ impl Transaction {
 
     /// The files of task attempts that the commit does not name, and whether any such attempt has announced one.
     fn find_losers(&self, metadata: &CommitMetadata) -> Result<(Vec<Found>, bool)> {
-        let attempt = |name: &DataFileName| match name {
-            DataFileName::Base(name) => (name.file_id.clone(), name.token.clone()),
-            DataFileName::Log(name) => (name.file_id.clone(), name.token.clone()),
-        };
-        let named = metadata.stats().flat_map(|stat| stat.file_names()).filter_map(DataFileName::parse);
-        let winners: BTreeSet<_> = named.map(|name| attempt(&name)).collect();
-        let mut markers = markers::list(&self.before, self.instant())?;
-        markers.retain(|marker| !winners.contains(&attempt(&marker.file)));
+        let markers = markers::of_losers(&self.before, self.instant(), metadata)?;
         let writers = [self.instant().clone()].into();
         Ok((
             leftovers::find(&self.before, markers::partitions(&markers), &writers, Some(metadata))?,
@@ -289,7 +286,7 @@ impl Transaction {
         }
     }
 
-    /// Tidies up after the commit. If other attempts may still be writing, their markers stay for the next write to sweep.
+    /// Tidies up after the commit. If other attempts may still be writing, their markers stay for later writes to sweep.
     fn finish(&mut self, deletes_markers: bool) {
         self.stage = Stage::Ended;
         let deleted = if deletes_markers { markers::delete(&self.before, self.instant()) } else { Ok(()) };

@@ -58,11 +58,14 @@ fn end_of_batch(
 ) -> Result<InstantTime> {
     let clock = Clock::choose(table, options, &[after])?;
     let barrier = clock.barrier(table, after);
-    let writes = table.commits().filter(|(_, commit)| !commit.is_table_service()).map(|(instant, _)| instant);
-    let mut ready: Vec<_> = writes
-        .filter(|instant| clock.of(instant) > after && until.is_none_or(|until| clock.of(instant) <= until))
-        .filter(|instant| barrier.is_none_or(|barrier| instant.time < barrier.time))
-        .collect();
+    let due = || {
+        table
+            .commits()
+            .filter(|(instant, _)| clock.of(instant) > after && until.is_none_or(|until| clock.of(instant) <= until))
+            .filter(|(instant, _)| barrier.is_none_or(|barrier| instant.time < barrier.time))
+    };
+    let mut ready: Vec<_> =
+        due().filter(|(_, commit)| !commit.is_table_service()).map(|(instant, _)| instant).collect();
     ready.sort_by_key(|instant| clock.of(instant));
     let limited = match limit.filter(|limit| *limit < ready.len()) {
         // The table can no longer be read as of a cleaned commit, so a stream that lags so far takes a larger batch.
@@ -72,7 +75,9 @@ fn end_of_batch(
         }
         None => None,
     };
-    Ok(limited.or(ready.last()).map_or(after, |instant| clock.of(instant)).clone())
+    // A service after the last write changes no row, but cleaning may have taken the files from before it.
+    let last = due().map(|(instant, _)| clock.of(instant)).max().filter(|_| !ready.is_empty());
+    Ok(limited.map(|instant| clock.of(instant)).or(last).unwrap_or(after).clone())
 }
 
 #[derive(Debug, Serialize)]

@@ -14,6 +14,7 @@ use parka_engine::read::{self, Query, SplitRead};
 use parka_engine::schema::spark;
 use parka_engine::write::{Receipt, SaveMode, WriteRequest};
 use parka_engine::{Env, ErrorKind, Result};
+use parka_format::instant::InstantTime;
 
 use super::scenario::{BASE, Kind, Row, Write};
 
@@ -114,10 +115,7 @@ pub fn read(env: &Env, options: Options) -> Result<Vec<Row>> {
 }
 
 /// The next batch of a streaming source, and its end.
-pub fn read_changes(
-    env: &Env,
-    after: &parka_format::instant::InstantTime,
-) -> Result<(Vec<Row>, parka_format::instant::InstantTime)> {
+pub fn read_changes(env: &Env, after: &InstantTime) -> Result<(Vec<Row>, InstantTime)> {
     let end = read::stream::advance(env, BASE, &Options::default(), after, None, false)?;
     let options = Options::new([
         ("hoodie.datasource.query.type", "incremental"),

@@ -78,8 +78,11 @@ impl Process {
         }
         let (fault, latency_ms, long_ms) = {
             let state = &mut *world.state();
-            state.calls += u64::from(world.is_in_actor());
-            let fault = state.faults.choose(&mut state.rng, state.calls, what, path).filter(|_| world.is_in_actor());
+            state.calls += u64::from(world.is_in_actor() && !state.is_over);
+            let fault = state
+                .faults
+                .choose(&mut state.rng, state.calls, what, path)
+                .filter(|_| world.is_in_actor() && !state.is_over);
             (fault, state.rng.i64(-24..8), state.rng.i64(100..8_000))
         };
         if let Some(fault) = fault {

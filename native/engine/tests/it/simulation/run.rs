@@ -5,13 +5,13 @@ use std::sync::{Arc, Mutex};
 
 use parka_engine::commit::Checkpoint;
 use parka_engine::options::Options;
-use parka_engine::storage::Storage;
+use parka_engine::storage::{Storage, join};
 use parka_engine::table::Table;
 use parka_engine::{Error, ErrorKind};
 use parka_format::commit::CommitMetadata;
 use parka_format::config::Layout;
 use parka_format::instant::{Action, InstantTime, State};
-use parka_format::names::DataFileName;
+use parka_format::names::{DataFileName, PARTITION_METADATA};
 use parka_format::plans::RestorePlan;
 
 use super::faults::Faults;
@@ -68,13 +68,16 @@ impl Run {
     pub fn play(self, faults: Faults) -> Vec<String> {
         self.world.state().faults = faults;
         let run = &self;
-        let mut actors: Vec<Actor> =
-            vec![Box::new(|| run.reader()), Box::new(|| run.consumer()), Box::new(|| run.maintainer())];
+        let mut actors: Vec<Actor> = vec![Box::new(|| run.maintainer())];
+        if self.scenario.has_readers {
+            actors.push(Box::new(|| run.reader()));
+            actors.push(Box::new(|| run.consumer()));
+        }
         for (index, writes) in self.scenario.writers.iter().enumerate() {
             actors.push(Box::new(move || run.writer(writes, index == 0 && run.scenario.has_stream)));
         }
         self.world.run(actors);
-        self.world.state().faults = Faults::None;
+        self.world.state().is_over = true;
         self.world.run(vec![Box::new(|| run.aftermath())]);
         self.violations.into_inner().unwrap()
     }
@@ -266,12 +269,7 @@ impl Run {
         }
         for partition in table.snapshot().all_slices(&process.env()).into_iter().flatten().map(|slice| slice.partition)
         {
-            let is_marked = |dir: &str| {
-                matches!(
-                    process.stat(&table.path(&parka_engine::storage::join(dir, ".hoodie_partition_metadata"))),
-                    Ok(Some(_))
-                )
-            };
+            let is_marked = |dir| process.stat(&table.path(&join(dir, PARTITION_METADATA))).unwrap().is_some();
             let is_found = is_marked(&partition) && (partition.is_empty() || !is_marked(""));
             self.check(is_found, || format!("Hudi would not find the partition `{partition}`"));
         }

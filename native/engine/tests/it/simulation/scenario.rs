@@ -28,7 +28,7 @@ pub enum Kind {
     Overwrite,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Shape {
     pub is_merge_on_read: bool,
     pub is_partitioned: bool,
@@ -43,11 +43,13 @@ pub struct Write {
     pub shape: Shape,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Scenario {
     pub shape: Shape,
     /// Each writer's writes, in order.
     pub writers: Vec<Vec<Write>>,
+    /// Whether a reader and an incremental consumer run beside the writers.
+    pub has_readers: bool,
     /// Whether the first writer is a stream, which repeats a batch until it has been acknowledged.
     pub has_stream: bool,
     /// Whether an overwrite may change the table's type and partitioning.
@@ -63,12 +65,11 @@ impl Scenario {
         let index = ["SIMPLE", "SIMPLE", "GLOBAL_SIMPLE", "BUCKET"][rng.usize(..4)];
         let mut scenario = Self {
             shape: Shape { is_merge_on_read: rng.bool(), is_partitioned: rng.u8(0..4) > 0 },
-            writers: Vec::new(),
+            has_readers: true,
             has_stream: rng.u8(0..4) == 0,
             changes_shape: rng.u8(0..8) == 0,
-            procedures: Vec::new(),
             is_global: index == "GLOBAL_SIMPLE",
-            options: Vec::new(),
+            ..Self::default()
         };
         let mut set = |key, value: &dyn ToString| scenario.options.push((key, value.to_string()));
         set("hoodie.index.type", &index);
@@ -99,6 +100,17 @@ impl Scenario {
         let procedures =
             ["run_compaction", "run_compaction", "run_clean", "run_clustering", "archive_commits", "restore"];
         scenario.procedures = (0..rng.usize(0..3)).map(|_| procedures[rng.usize(..procedures.len())]).collect();
+        scenario
+    }
+
+    /// Writers alone, which upsert into an unpartitioned copy-on-write table and give new keys new files.
+    pub fn of_upserts(rng: &mut Rng, writers: i64, writes: i64) -> Self {
+        let shape = Shape { is_merge_on_read: false, is_partitioned: false };
+        let options = vec![("hoodie.parquet.small.file.limit", "0".into())];
+        let mut scenario = Self { shape, options, ..Self::default() };
+        let mut upsert = |number| Write { kind: Kind::Upsert, ..scenario.random_write(rng, number) };
+        scenario.writers =
+            (0..writers).map(|writer| (1..=writes).map(|n| upsert(writer * writes + n)).collect()).collect();
         scenario
     }
 

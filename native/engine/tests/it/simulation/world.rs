@@ -50,7 +50,9 @@ type Timer = Box<dyn FnMut() -> Option<i64> + Send>;
 pub struct State {
     pub rng: Rng,
     pub faults: Faults,
-    /// How many storage calls actors have made.
+    /// Whether the faults have ended, and only the checks remain.
+    pub is_over: bool,
+    /// How many storage calls actors made before that.
     pub calls: u64,
     /// Each file that appeared on the timeline, when it first did.
     pub published: Vec<(Instant, Bytes)>,
@@ -77,6 +79,7 @@ impl World {
         let state = State {
             rng: Rng::with_seed(seed),
             faults: Faults::None,
+            is_over: false,
             calls: 0,
             published: Vec::new(),
             seen: BTreeSet::new(),
