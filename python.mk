@@ -36,7 +36,7 @@ demo: repository $(PYTHON_ENV)
 	@rm -rf build/ivy
 	PATH="$(abspath $(VENV))/bin:$$PATH" PYTHONUNBUFFERED=1 SPARK_LOCAL_IP=127.0.0.1 spark-submit \
 	  --master 'local[*]' \
-	  --repositories "file://$(CURDIR)/dist/repository" \
+	  --conf spark.jars.ivySettings=examples/ivysettings.xml \
 	  --packages dev.parka:$(DROP_IN):$(VERSION) \
 	  --conf "spark.jars.ivy=$(CURDIR)/build/ivy" \
 	  --conf spark.ui.enabled=false \
