@@ -59,7 +59,8 @@ options! {
     /// The number of commits that makes a clustering due.
     CLUSTER_COMMITS: usize = "hoodie.clustering.inline.max.commits", default "4";
     /// Whether a streaming sink clusters the table. It does so between batches.
-    STREAM_CLUSTERS: bool = "hoodie.clustering.async.enabled" | "hoodie.datasource.clustering.async.enable", default "false";
+    STREAM_CLUSTERS: bool = "hoodie.clustering.async.enabled" | "hoodie.datasource.clustering.async.enable",
+        default "false";
     /// The number of commits that makes a streaming sink's clustering due.
     STREAM_CLUSTER_COMMITS: usize = "hoodie.clustering.async.max.commits", default "4";
     /// The columns to sort by. Without any, small files are only merged.
@@ -160,4 +161,9 @@ pub enum PartitionFilter {
     Rolling,
 }
 
-choices!(PartitionFilter { None = "NONE", Recent = "RECENT_DAYS", Range = "SELECTED_PARTITIONS", Rolling = "DAY_ROLLING" });
+choices!(PartitionFilter {
+    None = "NONE",
+    Recent = "RECENT_DAYS",
+    Range = "SELECTED_PARTITIONS",
+    Rolling = "DAY_ROLLING",
+});

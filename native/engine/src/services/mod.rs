@@ -1,7 +1,7 @@
 //! Table services. `docs/table-services.md` says what each does.
 //!
-//! Each plans from a table opened without the lock, so that having nothing to do costs next to nothing, and checks under
-//! the lock that the plan still holds.
+//! Each plans from a table opened without the lock, so that having nothing to do costs next to nothing, and checks
+//! under the lock that the plan still holds.
 
 pub mod archive;
 pub mod check;

@@ -72,7 +72,7 @@ impl Settings {
             Floor::At(floor) => Some(floor),
             Floor::Held(_) => timeline.commits().next(),
         };
-        // A savepoint's commit does not count as the timeline's start, so the files of failed writes after it would count.
+        // A saved commit cannot start the timeline: the files of failed writes just after it would count as committed.
         let savepoint = history::savepoints(table).first().map(|time| (before(time), format!("savepoint {time}")));
         let last_write = table.commits().rfind(|(_, commit)| !commit.is_table_service());
         let holds = [

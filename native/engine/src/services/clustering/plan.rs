@@ -92,10 +92,11 @@ pub(super) fn has_buckets() -> Error {
 /// The order that a job's options ask for, or the parameters of a plan.
 pub(super) fn order(options: &Options) -> Result<Option<Order>> {
     let (columns, layout) = (options.get(&option::CLUSTER_SORT_COLUMNS)?, options.get(&option::CLUSTER_LAYOUT)?);
-    Ok((!columns.is_empty()).then(|| match layout {
-        Layout::Linear => Order::Linear(columns),
-        Layout::ZOrder => Order::ZOrder(columns),
-    }))
+    Ok(match layout {
+        _ if columns.is_empty() => None,
+        Layout::Linear => Some(Order::Linear(columns)),
+        Layout::ZOrder => Some(Order::ZOrder(columns)),
+    })
 }
 
 pub(super) fn request(table: &Table, groups: &[Group], order: Option<&Order>) -> RequestedReplace {
