@@ -104,17 +104,13 @@ fn has_field(stored: &Fields, name: &str, wanted: &DataType) -> bool {
     stored.find(name).is_some_and(|(_, field)| reads_as(field.data_type(), wanted))
 }
 
-/// Spark widens no type. It takes a struct whose wanted members are all absent for null, and it misreads the older,
-/// two-level form of a list when the elements are lists.
+/// Spark widens no type, and it takes a struct whose wanted members are all absent for null.
 fn reads_as(stored: &DataType, wanted: &DataType) -> bool {
     match (stored, wanted) {
         (DataType::Struct(stored), DataType::Struct(wanted)) => {
             wanted.iter().all(|field| has_field(stored, field.name(), field.data_type()))
         }
-        (DataType::List(stored), DataType::List(wanted)) => {
-            let is_odd = stored.name() != wanted.name() && matches!(stored.data_type(), DataType::List(_));
-            !is_odd && reads_as(stored.data_type(), wanted.data_type())
-        }
+        (DataType::List(stored), DataType::List(wanted)) => reads_as(stored.data_type(), wanted.data_type()),
         (DataType::Map(stored, _), DataType::Map(wanted, _)) => map_value(stored)
             .zip(map_value(wanted))
             .is_some_and(|(stored, wanted)| reads_as(stored.data_type(), wanted.data_type())),

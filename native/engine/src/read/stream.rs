@@ -88,7 +88,8 @@ pub struct Sink {
     pub options: BTreeMap<&'static str, String>,
 }
 
-/// Hudi's sink compacts in the background unless told not to, and clusters there if told to. Parka's does so between batches.
+/// Hudi's sink compacts in the background unless told not to, and clusters there if told to. Parka's does both
+/// between batches.
 pub fn sink(options: &Options) -> Result<Sink> {
     let compacts = options.given(&services::COMPACT_INLINE)? == Some(true)
         || (options.get(&read::STREAM_COMPACTS)?

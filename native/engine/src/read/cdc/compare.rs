@@ -29,7 +29,7 @@ pub(super) struct Comparison {
 }
 
 impl Comparison {
-    pub fn new(env: &Env, reader: &ChangeReader, before: Option<FileSlice>, after: Option<FileSlice>) -> Result<Self> {
+    pub fn new(env: &Env, reader: &ChangeReader, [before, after]: [Option<FileSlice>; 2]) -> Result<Self> {
         let read = |slices: &SliceReader, slice: &Option<FileSlice>, data: &[String]| -> Result<Batches> {
             let columns = [&[RECORD_KEY.into(), COMMIT_TIME.into()], data].concat();
             Ok(match slice {

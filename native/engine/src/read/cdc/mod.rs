@@ -53,10 +53,8 @@ pub(super) struct ChangeReader {
 pub(super) enum Source {
     /// The locations of `.cdc` files.
     Logged(Vec<String>),
-    Slices {
-        before: Option<FileSlice>,
-        after: Option<FileSlice>,
-    },
+    /// The slices before and after the commit.
+    Slices(Box<[Option<FileSlice>; 2]>),
 }
 
 pub(super) fn schema() -> SchemaRef {
@@ -102,7 +100,7 @@ pub(super) fn plan(table: &Table, window: &Window, schema: &TableSchema, options
             let both = || after.iter().chain(&before);
             let files = both().flat_map(|slice| slice.files().map(|file| slice.path(table.base(), file))).collect();
             let size = both().map(FileSlice::size).sum();
-            plan.add(files, size, &Source::Slices { before, after })?;
+            plan.add(files, size, &Source::Slices(Box::new([before, after])))?;
         }
         let reader = |snapshot| SliceReader::new(table, snapshot, schema, options);
         let (before, after) = (reader(&before)?, reader(&after)?);
@@ -172,7 +170,7 @@ impl ChangeReader {
                 }
                 Box::new(blocks.into_iter().flatten())
             }
-            Source::Slices { before, after } => Box::new(compare::Comparison::new(env, &self, before, after)?),
+            Source::Slices(slices) => Box::new(compare::Comparison::new(env, &self, *slices)?),
         };
         Ok(Box::new(changes.map(move |changes| batch(&self.instant, &changes?))))
     }
