@@ -61,11 +61,9 @@ impl FileNamer {
         Ok(name)
     }
 
-    /// A new log for `slice`. A slice without files starts a file group.
+    /// A new log for `slice`.
     pub fn log_file(&self, env: &Env, slice: &FileSlice, attempt: &Attempt) -> Result<String> {
-        if slice.files().next().is_none() {
-            self.enter_partition(env, &slice.partition)?;
-        }
+        
         let mut name = self.own_log(&slice.file_id, attempt, false);
         if self.layout == Layout::V2 {
             self.mark(env, &slice.partition, &name.to_string(), markers::CREATE)?;

@@ -6,7 +6,7 @@ use parka_format::commit::{CommitMetadata, WriteStat};
 use parka_format::instant::{Action, Instant, InstantTime};
 use parka_format::names::LogFileName;
 
-use crate::table::{FileSlice, PendingPlan, Table};
+use crate::table::{FileSlice, GENERATION, PendingPlan, Table};
 use crate::{Error, Result};
 
 /// How far the writes in progress let cleaning and archiving go.
@@ -80,6 +80,10 @@ pub(super) fn ensure_no_restore(table: &Table) -> Result<()> {
 
 /// The completed commit at `time`, which a user has named.
 pub(super) fn commit_at<'a>(table: &'a Table, time: &InstantTime) -> Result<&'a Instant> {
+    // The commits of an overwritten table can outlast its files for a while.
+    if table.config().get(GENERATION).is_some_and(|generation| time.as_str() < generation) {
+        return Err(Error::invalid(format!("the table has been overwritten since {time}")));
+    }
     let found = table.commits().map(|(instant, _)| instant).find(|instant| instant.time == *time);
     found.ok_or_else(|| {
         Error::invalid(format!("the active timeline has no commit {time}; `show_commits` lists those it has"))

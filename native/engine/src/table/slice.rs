@@ -43,18 +43,7 @@ pub struct FileSlice {
 }
 
 impl FileSlice {
-    /// A file group that the write at `instant` is about to start.
-    pub fn new_group(partition: &str, file_id: &str, instant: &InstantTime) -> Self {
-        Self {
-            partition: partition.to_owned(),
-            file_id: file_id.to_owned(),
-            base_instant: instant.clone(),
-            base: None,
-            logs: Vec::new(),
-            pending_compaction: None,
-            pending_clustering: false,
-        }
-    }
+    
 
     /// The base file, then the logs.
     pub fn files(&self) -> impl Iterator<Item = &DataFile> {

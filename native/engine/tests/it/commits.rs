@@ -3,6 +3,7 @@
 use parka_engine::cluster::Attempt;
 use parka_engine::commit::{Begin, Checkpoint, Checks, Outcome, Scope, TableLock, Transaction, WriteKind, retry};
 use parka_engine::options::Options;
+use parka_engine::services::{restore, savepoint};
 use parka_engine::table::Table;
 use parka_engine::{Error, ErrorKind, Result};
 use parka_format::commit::{self, CommitMetadata, operation};
@@ -237,7 +238,7 @@ fn an_overwrite_leaves_the_old_table_whole_until_it_commits_and_then_nothing_of_
     };
     let failed = overwrite();
     files.write(&failed, &["p/deeper/c"]);
-    failed.abort();
+    drop(failed);
     assert_eq!((files.slices(), files.table().config()), (before, old.config()));
 
     files.commit(overwrite(), &["p/deeper/c"]).unwrap();
@@ -250,6 +251,23 @@ fn an_overwrite_leaves_the_old_table_whole_until_it_commits_and_then_nothing_of_
         files.paths("p/").into_iter().filter(|path| path.starts_with("p/") && !path.contains("/c_")).collect();
     assert_eq!(left, ["p/deeper/.hoodie_partition_metadata", "p/notes.txt"]);
     assert_fails(files.slices_in(&old.snapshot()), ErrorKind::NotFound, "overwritten");
+}
+
+#[test]
+fn a_restore_cannot_go_back_past_an_overwrite_whose_old_history_is_still_there() {
+    let (files, options) = (started(6), Options::default());
+    let saved = files.table().snapshot().instant().unwrap().clone();
+    savepoint::create(&files.table(), &options, &saved, "", "").unwrap();
+    let _holds_the_history = files.begin();
+    let begin = Begin { action: WriteKind::Write, seen: Some(&files.table()), new_config: Some(files.config.clone()) };
+    let overwrite = Transaction::begin(&files.env, BASE, &options, begin).unwrap();
+    let before = files.table();
+    files.commit(overwrite, &["p/c"]).unwrap();
+    assert!(files.table().commit(&saved).is_some());
+    for table in [before, files.table()] {
+        assert!(restore(&table, &options, &saved).unwrap_err().to_string().contains("overwritten"));
+    }
+    assert_eq!(files.slices().len(), 1);
 }
 
 #[test]
@@ -270,7 +288,7 @@ fn the_metadata_table_goes_with_a_commit_and_an_index_in_it_only_when_asked() {
     files.put(".hoodie/metadata/files/f", "");
     assert_fails(files.begin_with(&[]), ErrorKind::Unsupported, "`record_index`");
     let allowed = [("hoodie.metadata.enable", "false")];
-    files.begin_with(&allowed).unwrap().abort();
+    drop(files.begin_with(&allowed).unwrap());
     assert_eq!(files.paths("/metadata/").len(), 1);
     files.commit(files.begin_with(&allowed).unwrap(), &["p/a"]).unwrap();
     assert_eq!((files.paths("/metadata/").len(), files.table().config().get(METADATA_PARTITIONS)), (0, None));

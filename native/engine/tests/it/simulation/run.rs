@@ -239,8 +239,9 @@ impl Run {
                 Answer::Failed => 0..=0,
                 Answer::Unknown => 0..=1,
             };
-            let is_replayed = count > 1 && history.has_restore;
-            self.check(allowed.contains(&count) || is_replayed, || {
+            // A writer cannot tell that a commit which a restore has undone was ever there.
+let may_be_undone = count > 0 && history.has_restore;
+            self.check(allowed.contains(&count) || may_be_undone, || {
                 format!("write {number} is {answer:?}, in {count} commits")
             });
         }
