@@ -63,7 +63,6 @@ impl FileNamer {
 
     /// A new log for `slice`.
     pub fn log_file(&self, env: &Env, slice: &FileSlice, attempt: &Attempt) -> Result<String> {
-        
         let mut name = self.own_log(&slice.file_id, attempt, false);
         if self.layout == Layout::V2 {
             self.mark(env, &slice.partition, &name.to_string(), markers::CREATE)?;

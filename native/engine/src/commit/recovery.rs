@@ -84,7 +84,8 @@ impl TableLock {
         let time = plan.as_ref().map(target_of).transpose()?;
         let is_parkas = time.as_ref().is_some_and(|time| self.table.control().is_abandoned(time));
         // Hudi's rollbacks keep no heartbeat, and are quick.
-        if !is_parkas && !(self.settings.rolls_back_hudi && self.idle_ms(rollback) > self.settings.hudi_heartbeat_ms) {
+        let has_stopped = self.settings.rolls_back_hudi && self.idle_ms(rollback) > self.settings.hudi_heartbeat_ms;
+        if !is_parkas && !has_stopped {
             return Ok(());
         }
         let target = time.as_ref().and_then(|time| self.table.timeline().write_at(time));

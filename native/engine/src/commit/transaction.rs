@@ -145,8 +145,6 @@ impl Transaction {
         Err(self.fail(error))
     }
 
-    
-
     /// Removes the write because of `error`, and returns the error to report. A file that has gone is a conflict if
     /// another process may have deleted it by right.
     pub fn fail(self, error: Error) -> Error {

@@ -43,8 +43,6 @@ pub struct FileSlice {
 }
 
 impl FileSlice {
-    
-
     /// The base file, then the logs.
     pub fn files(&self) -> impl Iterator<Item = &DataFile> {
         self.base.iter().chain(&self.logs)

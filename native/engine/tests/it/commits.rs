@@ -59,7 +59,8 @@ fn the_loser_of_a_file_group_leaves_nothing_and_writers_of_other_groups_commit()
 
 #[test]
 fn a_write_conflicts_with_changes_to_what_it_read_or_overwrote() {
-    let cases: [(&str, fn() -> Checks<'static>, bool); 7] = [
+    type Case = (&'static str, fn() -> Checks<'static>, bool);
+    let cases: [Case; 7] = [
         (operation::UPSERT, Checks::default, false),
         (
             operation::UPSERT,

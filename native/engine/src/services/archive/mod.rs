@@ -4,6 +4,7 @@ mod store;
 
 use std::collections::BTreeSet;
 
+use parka_format::config::Layout;
 use parka_format::instant::{Action, Instant, InstantTime};
 use parka_format::names::DataFileName;
 
@@ -75,12 +76,21 @@ impl Settings {
         // A saved commit cannot start the timeline: the files of failed writes just after it would count as committed.
         let savepoint = history::savepoints(table).first().map(|time| (before(time), format!("savepoint {time}")));
         let last_write = table.commits().rfind(|(_, commit)| !commit.is_table_service());
+        // New completion times and a stream's next bound both go by the latest that is on the active timeline.
+        let last_completed = |with_services: bool| {
+            let commits = table.commits().filter(|(_, commit)| with_services || !commit.is_table_service());
+            let last = commits.map(|(instant, _)| instant).max_by_key(|instant| &instant.completion);
+            last.filter(|_| table.config().layout() == Layout::V2)
+                .map(|last| (&last.time, format!("{last} completed last")))
+        };
         let holds = [
             pending,
             writing.map(|floor| (&floor.time, "a write is pending".to_owned())),
             savepoint,
             self.compaction.oldest_needed(table).map(|needed| (&needed.time, "the next compaction counts them".into())),
             last_write.map(|(write, _)| (&write.time, format!("{write} has the table's schema"))),
+            last_completed(true),
+            last_completed(false),
         ];
         holds.into_iter().flatten().min_by_key(|(time, _)| *time)
     }

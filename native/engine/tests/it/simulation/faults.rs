@@ -63,11 +63,11 @@ impl Faults {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Defect {
     /// A process sees no claim but its own.
-    NoLock,
+    Unlocked,
     /// A holder never sees that it has been revoked.
-    NoFence,
+    Unfenced,
     /// No commit shows that it added keys.
-    NoNewKeyCheck,
+    BlindToNewKeys,
 }
 
 impl Defect {
@@ -75,12 +75,12 @@ impl Defect {
     pub fn distort_claims(self, entries: &mut Vec<Entry>, own_claim: &Entry) {
         let owner = own_claim.name.trim_end_matches("claim");
         match self {
-            Self::NoLock => entries.retain(|entry| !entry.name.ends_with(".claim") || entry.name == own_claim.name),
-            Self::NoFence => {
+            Self::Unlocked => entries.retain(|entry| !entry.name.ends_with(".claim") || entry.name == own_claim.name),
+            Self::Unfenced => {
                 entries.retain(|entry| entry.name != own_claim.name && entry.name != format!("{owner}revoked"));
                 entries.push(own_claim.clone());
             }
-            Self::NoNewKeyCheck => {}
+            Self::BlindToNewKeys => {}
         }
     }
 
@@ -89,7 +89,7 @@ impl Defect {
         let Some(commit) = instant.filter(|instant| instant.is_completed() && instant.action.is_write()) else {
             return content;
         };
-        if self != Self::NoNewKeyCheck {
+        if self != Self::BlindToNewKeys {
             return content;
         }
         let layout = if commit.completion.is_some() { Layout::V2 } else { Layout::V1 };

@@ -102,7 +102,7 @@ fn taking_out_the_lock_the_fence_or_the_new_key_check_gives_wrong_rows() {
     let run = |seed, defect| {
         simulate(seed, Setup { upserts: Some((3, 2)), faults: faults.clone(), defect, is_traced: false }).violations
     };
-    for defect in [Defect::NoLock, Defect::NoFence, Defect::NoNewKeyCheck] {
+    for defect in [Defect::Unlocked, Defect::Unfenced, Defect::BlindToNewKeys] {
         let seed = (0..500).find(|seed| run(*seed, Some(defect)).iter().any(|text| text.starts_with("a read gave")));
         let seed = seed.unwrap_or_else(|| panic!("{defect:?} goes unnoticed"));
         println!("{defect:?} gives wrong rows at seed {seed}");

@@ -240,7 +240,7 @@ impl Run {
                 Answer::Unknown => 0..=1,
             };
             // A writer cannot tell that a commit which a restore has undone was ever there.
-let may_be_undone = count > 0 && history.has_restore;
+            let may_be_undone = count > 0 && history.has_restore;
             self.check(allowed.contains(&count) || may_be_undone, || {
                 format!("write {number} is {answer:?}, in {count} commits")
             });
