@@ -8,7 +8,6 @@ use std::time::Duration;
 use jiff::tz::TimeZone;
 
 use crate::storage::Storage;
-use crate::storage::local::LocalStorage;
 use crate::storage::memory::MemoryStorage;
 use crate::table::CommitCache;
 use crate::{Error, ErrorKind, Result};
@@ -87,11 +86,6 @@ pub struct Env {
 }
 
 impl Env {
-    /// The local disk, and the machine's clock and zone.
-    pub fn local() -> Self {
-        Self { storage: Arc::new(LocalStorage), host: Arc::new(SystemHost), zone: TimeZone::system() }
-    }
-
     /// An empty store in memory, and the machine's clock in UTC.
     pub fn in_memory() -> Self {
         let host = Arc::new(SystemHost);

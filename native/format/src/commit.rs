@@ -26,7 +26,6 @@ pub mod operation {
     pub const INSERT_OVERWRITE: &str = "INSERT_OVERWRITE";
     pub const INSERT_OVERWRITE_TABLE: &str = "INSERT_OVERWRITE_TABLE";
     pub const DELETE_PARTITION: &str = "DELETE_PARTITION";
-    pub const ALTER_SCHEMA: &str = "ALTER_SCHEMA";
     pub const CLUSTER: &str = "CLUSTER";
     pub const COMPACT: &str = "COMPACT";
     pub const LOG_COMPACT: &str = "LOG_COMPACT";
