@@ -99,4 +99,6 @@ def test_parka_and_hudi_share_the_file_system_lock(table, hudi, kind, version):
             wait_until(lambda: theirs.done() or table.pending())
             ours.append(ours[-1] + 2)
             table.write(numbered_batch(ours[-1]))
-    check_in_hudi(table, peer, ours + theirs.result())
+    # Hudi 0.15 reads no log beyond a failed write's until a later commit exists.
+    table.write(numbered_batch(99))
+    check_in_hudi(table, peer, [*ours, *theirs.result(), 99])

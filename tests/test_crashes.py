@@ -34,14 +34,22 @@ def kill_while_writing(process, tables, chance):
 
 def check_and_continue(table, writers):
     """The table holds the last acknowledged batch or the next, and each writer in turn can add to it."""
-    numbers, found = list(range(1, acknowledged(table) + 1)), table.rows("id", "ts")
-    if found != rows_after(numbers):
-        numbers.append(len(numbers) + 1)
+    unsure = acknowledged(table) + 1
+    numbers = list(range(1, unsure))
+
+    def check(reader):
+        found = reader.rows("id", "ts")
+        # A commit that was handed to the lock may be completed by the next writer. Once seen, it must stay.
+        if unsure not in numbers and (f"own-{unsure}", unsure) in found:
+            numbers.append(unsure)
+        assert found == rows_after(numbers)
+
+    check(table)
     for number, writer in enumerate(writers, 1000):
-        assert writer.rows("id", "ts") == rows_after(numbers)
+        check(writer)
         writer.write(numbered_batch(number))
         numbers.append(number)
-    assert table.rows("id", "ts") == rows_after(numbers)
+    check(table)
 
 
 @pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=slow) for seed in range(1, 8))])

@@ -15,7 +15,7 @@ QUICK_WRITES = {"hoodie.metadata.enable": "false", "hoodie.embed.timeline.server
 # Given to a write, these bring Hudi's own defaults back.
 HUDI_DEFAULTS = dict.fromkeys(QUICK_WRITES)
 # Hudi leaves it to the job to say which calendar its files use, also for the files that it wrote.
-OLD_DATES = {"spark.sql.parquet.datetimeRebaseModeInRead": "CORRECTED"}
+OLD_DATES = {f"spark.sql.parquet.datetimeRebaseModeIn{way}": "CORRECTED" for way in ("Read", "Write")}
 # The release that writes each table version by default.
 RELEASE_OF_VERSION = {5: "0.12.2", 6: "0.15.0", 8: "1.0.2", 9: "1.2.0"}
 

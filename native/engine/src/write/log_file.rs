@@ -4,9 +4,12 @@
 //! ordering values. So a log gets only changes that have won, with their final values, and deletes that ignore
 //! ordering: every reader then comes to the same rows.
 
-use arrow_array::StringArray;
+use std::iter::repeat_n;
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, RecordBatch, StringArray};
 use parka_format::commit::WriteStat;
-use parka_format::log::{DeleteEncoding, delete_block, parquet_block};
+use parka_format::log::{DeleteEncoding, avro_block, delete_block, parquet_block};
 use parka_format::names::LogFileName;
 
 use super::cdc::Captured;
@@ -87,11 +90,15 @@ fn write(
     let mut blocks = Vec::new();
     if !deletes.is_empty() {
         let keys = StringArray::from_iter_values(deletes.iter().map(|key| state.keys().key(*key)));
-        let encoding = if output.kryo_deletes { DeleteEncoding::Kryo } else { DeleteEncoding::Avro };
+        let encoding = if output.old_blocks { DeleteEncoding::Kryo } else { DeleteEncoding::Avro };
         blocks.push(delete_block(output.instant(), &schema, &slice.partition, &keys, &[], encoding)?);
     }
     let (puts, columns) = (puts.iter().collect::<Vec<_>>(), output.row_columns());
     let mut batches = state.merger.take_batches(&puts, &columns).peekable();
+    while let Some(rows) = batches.next_if(|_| output.old_blocks) {
+        let rows = with_constants(files, slice, &output.stored_part(&rows?)?)?;
+        blocks.push(avro_block(output.instant(), &schema, &rows)?);
+    }
     while batches.peek().is_some() {
         let mut parquet = files.parquet(Vec::new(), &slice.partition, &slice.file_id, true)?;
         while let Some(rows) = batches.next_if(|_| parquet.size_estimate() < BLOCK_BYTES) {
@@ -119,4 +126,14 @@ fn write(
         log_files: Some(slice.logs.iter().map(|log| log.name.clone()).chain([name]).collect()),
         ..WriteStat::default()
     })
+}
+
+/// The rows with every column of a file, as an Avro block needs them.
+fn with_constants(files: &Files, slice: &FileSlice, rows: &RecordBatch) -> Result<RecordBatch> {
+    let constants = files.constants(&slice.partition, &slice.file_id, true).into_iter().map(|(column, text)| {
+        (column, Arc::new(StringArray::from_iter_values(repeat_n(text, rows.num_rows()))) as ArrayRef)
+    });
+    let names = rows.schema_ref().fields().iter().map(|field| field.name().clone());
+    let all = RecordBatch::try_from_iter(constants.chain(names.zip(rows.columns().iter().cloned())))?;
+    Ok(parka_rewrite::conform(&all, &files.output.file_columns())?)
 }

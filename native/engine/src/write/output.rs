@@ -48,8 +48,9 @@ pub(crate) struct Output {
     pub(super) namer: FileNamer,
     pub(super) merging: Merging,
     pub(super) merge_on_read: bool,
-    /// Hudi 0.12 and 0.13, whose tables have version 5, read no other delete blocks.
-    pub(super) kryo_deletes: bool,
+    /// Kryo deletes and Avro data, for version 5. Hudi 0.12 reads no other delete blocks, and Parquet blocks only if
+    /// its bundle is on Spark's own class path.
+    pub(super) old_blocks: bool,
     pub(super) cdc: Option<CdcMode>,
     pub(super) max_file_bytes: u64,
     codec: Codec,
@@ -74,7 +75,7 @@ impl Output {
             namer,
             merging: Merging::default(),
             merge_on_read: config.table_type() == TableType::MergeOnRead,
-            kryo_deletes: config.version() < 6,
+            old_blocks: config.version() < 6,
             cdc: config.flag(parka_format::config::CDC_ENABLED).then_some(cdc_mode),
             max_file_bytes: options.get(&files::MAX_FILE_SIZE)?,
             codec: options.get(&files::COMPRESSION)?,
@@ -197,15 +198,12 @@ impl Files {
     /// Starts Parquet for rows of `partition` whose `_hoodie_file_name` is `name`.
     pub fn parquet<W: Write>(&self, sink: W, partition: &str, name: &str, all_new: bool) -> Result<FileWriter<W>> {
         let (output, env, defaults) = (&self.output, self.env.clone(), WriteOptions::default());
-        let time = all_new.then_some((COMMIT_TIME, output.instant()));
-        let constants = [(PARTITION_PATH, partition), (FILE_NAME, name)].into_iter().chain(time);
-        let constants = constants.filter(|(column, _)| output.stores(column));
         let at_most = |limit: Option<usize>, default: usize| limit.map_or(default, |limit| limit.clamp(1, default));
         let options = WriteOptions {
             codec: output.codec,
             deltas: output.deltas,
             threads: self.attempt.threads.max(1),
-            constants: constants.map(|(column, text)| (column.to_owned(), text.to_owned())).collect(),
+            constants: self.constants(partition, name, all_new),
             unique: [COMMIT_SEQNO, RECORD_KEY]
                 .into_iter()
                 .map(str::to_owned)
@@ -217,6 +215,14 @@ impl Files {
             ..defaults
         };
         Ok(FileWriter::new(sink, output.file_columns(), options)?)
+    }
+
+    /// The meta columns that have one value in the whole file, each with that value.
+    pub fn constants(&self, partition: &str, name: &str, all_new: bool) -> Vec<(String, String)> {
+        let time = all_new.then_some((COMMIT_TIME, self.output.instant()));
+        let constants = [(PARTITION_PATH, partition), (FILE_NAME, name)].into_iter().chain(time);
+        let stored = constants.filter(|(column, _)| self.output.stores(column));
+        stored.map(|(column, text)| (column.to_owned(), text.to_owned())).collect()
     }
 
     /// Writes a file of log blocks, and returns its size.
