@@ -15,7 +15,7 @@ use crate::Result;
 use crate::storage::join;
 use crate::table::control::Sign;
 use crate::table::partitions::{self, Listing, is_partition_metadata};
-use crate::table::{GENERATION, Table};
+use crate::table::{FileGroup, GENERATION, Table};
 
 /// What an overwrite keeps: the version, and where and how instants are stored. Its own commit lives among the old ones.
 const KEPT: [&str; 7] = [
@@ -87,6 +87,22 @@ impl OldTable {
                 .map(|entry| (partition.as_str(), entry.name.as_str()))
         })
     }
+}
+
+/// An overwrite that stalled as it published may wake to unmark a partition that others have filled again, which hides
+/// that from Hudi.
+pub(super) fn restore_partition_metadata(table: &Table) -> Result<()> {
+    if table.config().get(GENERATION).is_none() {
+        return Ok(());
+    }
+    let mut unmarked = partitions::walk(table.env(), table.base(), "")?;
+    unmarked.retain(|(_, entries)| !entries.iter().any(is_partition_metadata));
+    let groups = table.snapshot().file_groups_in(table.env(), &unmarked)?;
+    for slice in groups.into_iter().filter_map(FileGroup::into_latest) {
+        let path = table.path(&join(&slice.partition, PARTITION_METADATA));
+        table.env().storage.put(&path, &partition_metadata(&slice.base_instant, &slice.partition))?;
+    }
+    Ok(())
 }
 
 /// Deletes what is left of the table that the present one replaced. Its history goes last, so while some remains, this
