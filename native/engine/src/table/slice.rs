@@ -40,6 +40,8 @@ pub struct FileSlice {
     pub logs: Vec<DataFile>,
     pub pending_compaction: Option<InstantTime>,
     pub pending_clustering: bool,
+    /// See [`FileGroup::hides_new_logs`].
+    pub hides_new_logs: bool,
 }
 
 impl FileSlice {
@@ -69,6 +71,9 @@ pub struct FileGroup {
     pub replaced_at: Option<InstantTime>,
     pub pending_compaction: Option<InstantTime>,
     pub pending_clustering: bool,
+    /// Whether a write that has not committed has left a base file after the newest slice. In layout 2, Hudi gives
+    /// later logs to that file's slice, and so does not read them.
+    pub hides_new_logs: bool,
 }
 
 /// One version of a file group.
@@ -103,6 +108,7 @@ impl FileGroup {
             logs: parts.into_iter().rev().flat_map(|slice| slice.logs).collect(),
             pending_compaction: self.pending_compaction,
             pending_clustering: self.pending_clustering,
+            hides_new_logs: self.hides_new_logs,
         })
     }
 }

@@ -114,6 +114,10 @@ impl<'a> Inventory<'a> {
             }
         }
 
+        let newest = slices.0.keys().next_back();
+        let hides_new_logs =
+            self.snapshot.layout == Layout::V2 && strays.iter().any(|(instant, _)| Some(instant) > newest);
+
         found.logs.sort_by(|(a, ..), (b, ..)| a.cmp(b));
         let all_from_parka = found.logs.iter().all(|(name, ..)| name.writer().is_some());
         for (name, mut file, known) in found.logs {
@@ -145,6 +149,7 @@ impl<'a> Inventory<'a> {
             replaced_at: self.replaced.get(file_id.as_str()).map(|&time| time.clone()),
             pending_clustering: plans().any(|plan| !plan.is_compaction()),
             pending_compaction,
+            hides_new_logs,
             file_id,
         })
     }

@@ -30,7 +30,7 @@ pub(super) fn append(files: &mut Files, slice: &FileSlice, incoming: &Incoming) 
     let depth = if output.merging.only_deletes { Depth::Liveness } else { Depth::Ranks };
     let (mut state, changes) = incoming.meet(&files.env, &output, slice, Logged::None, depth)?;
     let (mut deletes, mut puts, mut late) = (Vec::new(), Vec::new(), 0);
-    let (mut captured, mut needs_rewrite) = (Captured::default(), false);
+    let (mut captured, mut needs_rewrite) = (Captured::default(), slice.hides_new_logs);
     for (key, change) in (0..).zip(&changes) {
         // Hudi applies a log record to only one copy of a key.
         needs_rewrite |= state.has_several_copies(key);

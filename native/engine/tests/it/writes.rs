@@ -79,6 +79,24 @@ fn key_that_comes_back_older_than_its_base_row_is_rewritten_not_logged() {
 }
 
 #[test]
+fn uncommitted_base_file_that_would_hide_a_log_from_hudi_forces_a_rewrite() {
+    for (version, rewrites) in [("6", 0), ("8", 1), ("9", 1)] {
+        let table = TestTable::new(&[MOR, ("hoodie.write.table.version", version)]);
+        table.write(&[row("a", "p", 1, "old")], &[]).unwrap();
+        let slice = &table.slices()[0];
+        let stray = format!("{}/p/{}_0-0-0_{}.parquet", table.path, slice.file_id, slice.base_instant.next().unwrap());
+        table.env.storage.put(&stray, b"PAR1").unwrap();
+        table.env.host.sleep(std::time::Duration::from_millis(2));
+        assert_eq!(
+            table.write(&[row("a", "p", 2, "new")], &[]).unwrap().files_rewritten,
+            rewrites,
+            "version {version}"
+        );
+        assert_eq!(table.rows(), [row("a", "p", 2, "new")]);
+    }
+}
+
+#[test]
 fn copies_of_a_key_that_move_become_one_row() {
     let table = TestTable::new(&[("hoodie.index.type", "GLOBAL_SIMPLE")]);
     table.write(&[row("a", "p", 1, "x"), row("a", "q", 1, "y")], &[(OPERATION, "insert")]).unwrap();
