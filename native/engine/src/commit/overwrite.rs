@@ -105,6 +105,23 @@ pub(super) fn restore_partition_metadata(table: &Table) -> Result<()> {
     Ok(())
 }
 
+/// A put or a delete that reported failure may take effect later, when the table has been made anew with other
+/// partitioning. Hudi finds no partition below a marked root, and no rows in an unmarked one.
+pub(super) fn mend_root_metadata(table: &Table) -> Result<()> {
+    let generation = table.config().get(GENERATION);
+    let own = || table.commits().filter(|(instant, _)| Some(instant.time.as_str()) >= generation);
+    let written = || own().flat_map(|(instant, commit)| commit.stats().map(move |stat| (instant, stat)));
+    let in_root = written().find(|(_, stat)| stat.partition_path.is_empty());
+    let (storage, path) = (&table.env().storage, table.path(PARTITION_METADATA));
+    match (table.config().partition_fields().is_empty(), in_root) {
+        (true, Some((instant, _))) if storage.stat(&path)?.is_none() => {
+            storage.put(&path, &partition_metadata(&instant.time, ""))
+        }
+        (false, None) if written().next().is_some() && storage.stat(&path)?.is_some() => storage.delete(&path),
+        _ => Ok(()),
+    }
+}
+
 /// Deletes what is left of the table that the present one replaced. Its history goes last, so while some remains, this
 /// is unfinished.
 pub(super) fn purge(locked: &mut TableLock) -> Result<()> {

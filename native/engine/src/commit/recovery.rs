@@ -35,14 +35,14 @@ fn hudi_beat_ms(table: &Table, time: &InstantTime) -> Result<Option<i64>> {
 impl TableLock {
     /// Rolls back the writes whose authors have died, and deletes what they and others left behind.
     pub fn recover(&mut self) -> Result<()> {
-        // A holder that has lost the lock may trip over its successor's work, which calls for another try.
-        self.clear_up().map_err(|error| self.check().err().unwrap_or(error))
+        self.clear_up().map_err(|error| self.explain(error))
     }
 
     fn clear_up(&mut self) -> Result<()> {
         if self.table.control().all(Sign::Echo).next().is_some() {
             overwrite::restore_partition_metadata(&self.table)?;
         }
+        or_warn(overwrite::mend_root_metadata(&self.table), "check the partition metadata of the table's root");
         let pending = |locked: &Self| locked.table.timeline().pending().rev().cloned().collect::<Vec<_>>();
         for rollback in pending(self).iter().filter(|instant| instant.action == Action::Rollback) {
             self.resume_rollback(rollback)?;

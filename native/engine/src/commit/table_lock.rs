@@ -10,7 +10,7 @@ use super::{Intent, metadata_table};
 use crate::options::Options;
 use crate::table::control::Sign;
 use crate::table::{PROPERTIES_FILE, Table, no_table};
-use crate::{Env, Result};
+use crate::{Env, Error, Result};
 
 /// Held until it is dropped. Other writers wait meanwhile, so long work belongs outside.
 ///
@@ -62,6 +62,11 @@ impl TableLock {
     /// Fails with a conflict if the lock has been lost. What was listed before a check that passes was listed under it.
     pub fn check(&self) -> Result<()> {
         self.lock.check()
+    }
+
+    /// The error to report. A holder that has lost the lock may trip over its successor's work, which is a conflict.
+    pub fn explain(&self, error: Error) -> Error {
+        self.check().err().unwrap_or(error)
     }
 
     /// A time after every other of the table, so that neither a slow clock nor a time zone sorts new data below old.

@@ -6,7 +6,7 @@ use parka_format::commit::CommitMetadata;
 use parka_format::config::{METADATA_PARTITIONS, METADATA_PARTITIONS_INFLIGHT, TableConfig};
 use parka_format::instant::{Action, Instant, InstantTime, State};
 
-use super::conflict::Review;
+use super::conflict::{Review, is_same_table};
 use super::leftovers::{self, Found};
 use super::lock::keep_touching;
 use super::overwrite::OldTable;
@@ -146,17 +146,22 @@ impl Transaction {
     }
 
     /// Removes the write because of `error`, and returns the error to report. A file that has gone is a conflict if
-    /// another process may have deleted it by right.
+    /// another process may have deleted it by right, and so is a refusal by a table that has been overwritten since.
     pub fn fail(self, error: Error) -> Error {
         let has_changed = |now: Table| {
             let times = |table: &Table| table.commits().map(|(instant, _)| instant.time.clone()).collect::<Vec<_>>();
             times(&now) != times(&self.before) || now.timeline().write_at(&self.instant.time).is_none()
         };
-        match error.kind() {
-            ErrorKind::NotFound if self.before.reopen().is_ok_and(has_changed) => {
-                Error::conflict(format!("{} changed during the write: {error}", self.before.base()))
-            }
-            _ => error,
+        let is_another_table = |now: Table| !is_same_table(now.config(), self.before.config());
+        let is_outdated = match error.kind() {
+            ErrorKind::NotFound => self.before.reopen().is_ok_and(has_changed),
+            ErrorKind::InvalidInput => self.before.reopen().is_ok_and(is_another_table),
+            _ => false,
+        };
+        if is_outdated {
+            Error::conflict(format!("{} changed during the write: {error}", self.before.base()))
+        } else {
+            error
         }
     }
 

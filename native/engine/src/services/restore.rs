@@ -43,8 +43,8 @@ pub fn finish_restore(table: &Table, options: &Options) -> Result<Table> {
     while let Some(restore) = history::pending_restore(locked.table()).cloned() {
         locked.recover()?;
         if locked.table().has_plan(&restore) {
-            let plan = locked.table().read_record(&restore, State::Requested)?;
-            carry_out(&mut locked, &restore, plan)?;
+            let plan = locked.table().read_record(&restore, State::Requested);
+            plan.and_then(|plan| carry_out(&mut locked, &restore, plan)).map_err(|error| locked.explain(error))?;
         } else {
             let mut intent = Intent::default();
             locked.stage_removal(&mut intent, &restore);

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use parka_engine::commit::Checkpoint;
 use parka_engine::options::Options;
 use parka_engine::storage::{Storage, join};
-use parka_engine::table::Table;
+use parka_engine::table::{PendingPlan, Table};
 use parka_engine::{Error, ErrorKind};
 use parka_format::commit::CommitMetadata;
 use parka_format::config::Layout;
@@ -228,6 +228,14 @@ impl Run {
         let process = self.start_process();
         for (write, wait_ms) in self.last_writes.iter().zip([9_000, 2 * DAY_MS]) {
             self.world.advance_to(self.world.now_ms() + wait_ms);
+            // The files of a compaction that crashed stay until its plan is run, which some settings leave to the user.
+            let plans = Table::open(&process.env(), BASE).ok().flatten();
+            if wait_ms > DAY_MS
+                && plans.is_some_and(|table| table.pending_plans().iter().any(PendingPlan::is_compaction))
+            {
+                let result = jobs::call(&process.env(), "run_compaction", &self.scenario.options(None));
+                self.check(result.is_ok(), || format!("a pending compaction cannot be run: {result:?}"));
+            }
             self.write(&process, write, None);
             self.read(&process);
         }
