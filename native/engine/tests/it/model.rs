@@ -158,8 +158,8 @@ fn check_history(seed: u64) {
     }
 }
 
-/// `PARKA_SEEDS` sets how many histories are tried.
+/// `PARKA_HISTORIES` sets how many histories are tried.
 #[test]
 fn random_writes_agree_with_a_plain_list() {
-    (0..std::env::var("PARKA_SEEDS").map_or(100, |seeds| seeds.parse().unwrap())).for_each(check_history);
+    (0..std::env::var("PARKA_HISTORIES").map_or(100, |seeds| seeds.parse().unwrap())).for_each(check_history);
 }

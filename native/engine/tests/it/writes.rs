@@ -6,7 +6,7 @@ use arrow_array::cast::AsArray;
 use bytes::Bytes;
 use parka_engine::cluster::{Cluster, Input, Stage, StageId};
 use parka_engine::local::LocalCluster;
-use parka_engine::write::{Statement, write};
+use parka_engine::write::{SaveMode, Statement, WriteRequest, write};
 use parka_engine::{ErrorKind, Result};
 
 use crate::harness::{OPERATION, PAYLOAD, Row, SMALL_FILE_LIMIT, TABLE_TYPE, TIGHT, TestTable, row};
@@ -94,6 +94,27 @@ fn uncommitted_base_file_that_would_hide_a_log_from_hudi_forces_a_rewrite() {
         );
         assert_eq!(table.rows(), [row("a", "p", 2, "new")]);
     }
+}
+
+#[test]
+fn next_write_mends_partition_metadata_that_a_late_call_has_spoilt() {
+    let root = "/lake/t/.hoodie_partition_metadata";
+    for (fields, is_marked) in [("p", false), ("", true)] {
+        let table = TestTable::new(&[("hoodie.datasource.write.partitionpath.field", fields)]);
+        table.write(&[row("a", "p", 1, "old")], &[]).unwrap();
+        if is_marked { table.env.storage.delete(root) } else { table.env.storage.put(root, b"") }.unwrap();
+        table.write(&[row("a", "p", 2, "new")], &[]).unwrap();
+        assert_eq!(table.env.storage.stat(root).unwrap().is_some(), is_marked, "partitioned by `{fields}`");
+    }
+
+    let (table, inner) = (TestTable::new(&[]), "/lake/t/p/.hoodie_partition_metadata");
+    table.write(&[row("a", "p", 1, "old")], &[]).unwrap();
+    let overwrite = WriteRequest { mode: SaveMode::Overwrite, ..table.request(&[]) };
+    write(&table.env, &table.cluster(&[row("a", "p", 1, "new")]), &overwrite).unwrap();
+    table.env.storage.touch("/lake/t/.hoodie/.parka/stalled.echo").unwrap();
+    table.env.storage.delete(inner).unwrap();
+    table.write(&[row("b", "q", 1, "new")], &[]).unwrap();
+    assert!(table.env.storage.stat(inner).unwrap().is_some());
 }
 
 #[test]

@@ -68,14 +68,6 @@ fn random_faults_lose_nothing_and_show_nothing_partial() {
     assert_eq!(failed, [0; 0], "replay one with PARKA_SEEDS");
 }
 
-/// A recovery that loses its lock, and an overwrite that wakes to unmark a partition that has been filled again.
-#[test]
-fn rare_stalls_lose_nothing() {
-    for seed in [7246, 7904] {
-        assert_eq!(simulate(seed, Setup::default()).violations, [""; 0], "seed {seed}");
-    }
-}
-
 /// Up to the fault, every run of a seed is the same. So each call of a first and a second write gets its turn.
 #[test]
 fn a_crash_and_another_fault_at_each_storage_call_lose_nothing() {
