@@ -49,7 +49,7 @@ pub struct Run {
     last_writes: [Write; 2],
     answers: Mutex<BTreeMap<i64, Answer>>,
     /// How far the incremental consumer has read, and all that it got.
-    consumed: Mutex<(InstantTime, BTreeSet<Row>)>,
+    consumed: Mutex<(InstantTime, Vec<Row>)>,
     processes: Mutex<u32>,
     violations: Mutex<Vec<String>>,
 }
@@ -59,7 +59,7 @@ impl Run {
         let mut rng = world.rng();
         let last_writes =
             [100, 101].map(|number| Write { kind: Kind::Upsert, ..scenario.random_write(&mut rng, number) });
-        let consumed = Mutex::new((InstantTime::parse("000").unwrap(), BTreeSet::new()));
+        let consumed = Mutex::new((InstantTime::parse("000").unwrap(), Vec::new()));
         let (answers, processes, violations) = Default::default();
         Self { world, scenario, last_writes, answers, consumed, processes, violations }
     }
@@ -205,10 +205,11 @@ impl Run {
         let (history, consumed) = (self.history(), &mut *self.consumed.lock().unwrap());
         consumed.0 = end;
         for row in rows {
-            self.check(history.committed.contains(&row.v), || {
-                format!("the consumer got {row:?}, which is uncommitted")
-            });
-            self.check(consumed.1.insert(row.clone()), || format!("the consumer got {row:?} twice"));
+            // A streaming batch that a restore has undone is rightly committed, and so delivered, again.
+            let commits = history.committed.iter().filter(|number| **number == row.v).count();
+            let times = 1 + consumed.1.iter().filter(|earlier| **earlier == row).count();
+            self.check(times <= commits, || format!("the consumer got {row:?} {times} times, of {commits} commits"));
+            consumed.1.push(row);
         }
         Ok(())
     }
